@@ -18,13 +18,13 @@ __all__ = [
     "Violation",
     "WringerxError",
     "budget",
+    "explain",
     "hunt",
     "load",
     "profile",
     "replay",
     "run_campaign",
-    "run_explain",
-    "run_triage",
+    "triage",
 ]
 
 if TYPE_CHECKING:
@@ -32,13 +32,13 @@ if TYPE_CHECKING:
         Result,
         Violation,
         budget,
+        explain,
         hunt,
         load,
         profile,
         replay,
         run_campaign,
-        run_explain,
-        run_triage,
+        triage,
     )
 else:
     # Every command, and every pytest session, imports this package. Few of them need the API.

@@ -8,7 +8,7 @@ from pathlib import Path
 from benchmarks.figures import Figure
 from benchmarks.triage.rig import EVALUATION, FIRST_UNSEEN_SEED, KINDS, Rig
 from benchmarks.triage.scores import ALONE, REPEATED, RETIMED, Score, verdicts_on
-from wringerx.triage.verdict import signs_in
+from wringerx.triaging.verdict import signs_in
 
 DETECTED, CLASSIFIED, OVERHEAD = 0.9906, 0.9577, 0.0607  # by Park and Choi
 

@@ -14,10 +14,10 @@ from wringerx.probe.events import Fault
 from wringerx.session.outcome import Outcome
 from wringerx.session.run import Run
 from wringerx.session.session import Session, read_scripts
-from wringerx.triage.baseline import learn
-from wringerx.triage.job import PATIENCE
-from wringerx.triage.log import Log
-from wringerx.triage.recording import Recorder
+from wringerx.triaging.baseline import learn
+from wringerx.triaging.job import PATIENCE
+from wringerx.triaging.log import Log
+from wringerx.triaging.recording import Recorder
 
 HERE = Path(__file__).resolve().parent
 # The I/O functions. The thresholds were chosen on the first set alone.

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from benchmarks.triage.rig import KINDS, Trial
-from wringerx.triage.baseline import Baseline
-from wringerx.triage.log import ChipTests
-from wringerx.triage.verdict import Verdict, judge
+from wringerx.triaging.baseline import Baseline
+from wringerx.triaging.log import ChipTests
+from wringerx.triaging.verdict import Verdict, judge
 
 ALONE, REPEATED, RETIMED = "the log alone", "repeated exactly", "repeated with other timing"
 UNTESTED = ", no chip tests"

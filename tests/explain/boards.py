@@ -36,7 +36,7 @@ def build(family, folder, source, *flags):
 
 
 def explain(elf, **settings):
-    return wringerx.run_explain(elf=elf, **settings).json
+    return wringerx.explain(elf=elf, **settings).json
 
 
 def texts(document):

@@ -45,7 +45,7 @@ def assert_replays(elf, folder, **settings):
     found = how_to_open(elf, save=folder / "answer.json", **settings)
     (violation,) = wringerx.replay(folder / "answer.json").violations
     assert violation.name == "reached open is 1"
-    assert texts(wringerx.run_explain(folder / "answer.json").json) == texts(found)
+    assert texts(wringerx.explain(folder / "answer.json").json) == texts(found)
     assert found["is_shortest"]
     return found
 
@@ -216,7 +216,7 @@ def test_a_cortex_m_has_interrupts_and_registers_as_inputs(tmp_path):
     void IRQ3_Handler(void) { if (L(0x40002004) == 0xa5c) open = 1; L(0x40003000) ^= 1; }
     int main(void) { L(0xe000e100) = 8; for (;;) __asm__ volatile("wfi"); }"""
     elf = build("arm", tmp_path, OPEN + source)
-    unsure = wringerx.run_explain(elf=elf, how_to="open is 1")
+    unsure = wringerx.explain(elf=elf, how_to="open is 1")
     assert not unsure.ok
     assert [one["name"] for one in unsure.json["unvaried"]] == ["0x40002004"]
     assert "--input 0x40002004=LOW..HIGH" in unsure.report
@@ -244,7 +244,7 @@ def test_what_is_not_varied_makes_none_inconclusive(tmp_path, source, name, how)
     elf = build(
         "msp430", tmp_path, OPEN + f"int main(void) {{ {source} for (;;) {MSP430_SLEEP}; }}"
     )
-    result = wringerx.run_explain(elf=elf, how_to="open is 1")
+    result = wringerx.explain(elf=elf, how_to="open is 1")
     assert not result.ok
     assert (name, how) in [(one["name"], one["how"]) for one in result.json["unvaried"]]
 

@@ -4,7 +4,7 @@ import pytest
 
 from tests.explain.boards import explain
 from tests.toolchain import build_avr, build_cortex_m, build_msp430
-from wringerx.explain.interfaces import interfaces_of
+from wringerx.explaining.interfaces import interfaces_of
 from wringerx.report.explain.interfaces import interface_fields, interface_lines
 from wringerx.session.device import open_device
 from wringerx.session.settings import Settings

@@ -9,7 +9,7 @@ import wringerx
 from examples.build import EXAMPLES
 from tests.explain.boards import SAMPLERS, build, explain, texts
 from tests.toolchain import require
-from wringerx.explain.story import Repeat, folded
+from wringerx.explaining.story import Repeat, folded
 
 BLINK, SENSE = EXAMPLES / "sensing" / "blink.elf", EXAMPLES / "sensing" / "sense.scm"
 COUNTER = f"""
@@ -22,7 +22,7 @@ int main(void) {{ start(); for (;;) sample(); }}
 
 
 def sense(**settings):
-    return wringerx.run_explain(SENSE, **settings).json
+    return wringerx.explain(SENSE, **settings).json
 
 
 def patterns(document):
@@ -57,9 +57,9 @@ def test_a_template_means_what_its_scheme_does():
 
 
 def test_none_exists():
-    bounded = wringerx.run_explain(elf=BLINK, how_to="(> ticks 15)")
+    bounded = wringerx.explain(elf=BLINK, how_to="(> ticks 15)")
     assert "none exists in runs of up to 1,000 events (--depth)" in bounded.report
-    found = wringerx.run_explain(SENSE, how_to="(> P1OUT 7)", input="A0=0..63")
+    found = wringerx.explain(SENSE, how_to="(> P1OUT 7)", input="A0=0..63")
     assert (found.ok, found.json["verdict"], found.json["machine"]) == (True, "exhausted", None)
     assert "none exists, however many events come" in found.report
 
@@ -107,7 +107,7 @@ def test_the_goal_sees_the_scripts_definitions_and_passes_their_checks(tmp_path)
         ("early", True),
         ("reached (late?)", False),
     ]
-    assert len(wringerx.run_explain(found["replay"]).json["events"]) == 7
+    assert len(wringerx.explain(found["replay"]).json["events"]) == 7
 
 
 def test_start_up_can_be_passed_over(tmp_path):
@@ -125,7 +125,7 @@ def test_a_part_that_means_nothing_alone_is_not_split_off():
 
 
 def test_repetition_is_folded():
-    found = wringerx.run_explain(elf=BLINK, how_to="(nth 5 (call led3_toggle))", show="LED 1 is on")
+    found = wringerx.explain(elf=BLINK, how_to="(nth 5 (call led3_toggle))", show="LED 1 is on")
     assert "10 times:" in found.report
     assert max(len(one["steps"]) for one in found.json["machine"]["edges"]) == 10
 
@@ -152,7 +152,7 @@ def test_folding_loses_nothing(text):
 def test_a_search_that_hits_its_bound_says_so(tmp_path, settings, bound, ok):
     elf = build("msp430", tmp_path, COUNTER)
     for question in ({"how_to": "open is 1"}, {"what_if": "A0=any", "show": "open"}):
-        result = wringerx.run_explain(elf=elf, **question, **settings)
+        result = wringerx.explain(elf=elf, **question, **settings)
         found = result.json
         assert (found["verdict"], found["bound"]) == ("bounded", bound)
         assert (result.ok, found["complete"]) == (ok, ok)
@@ -175,7 +175,7 @@ def test_an_answer_is_found_beside_a_run_that_never_repeats(tmp_path):
 def test_why_a_saved_violation_comes(tmp_path):
     saved = tmp_path / "bug.json"
     hunt = wringerx.hunt(EXAMPLES / "checkpoints" / "predicate.scm", save=saved)
-    found = wringerx.run_explain(saved).json
+    found = wringerx.explain(saved).json
     assert found["violation"]["cycle"] == hunt.violations[0].cycle
     assert texts(found) == ["power fails in save_state"]
     states = found["machine"]["states"]
@@ -187,7 +187,7 @@ def test_why_has_a_state_for_each_valuation_of_the_checks_parts(tmp_path):
     text = """(invariant "not both" (or (< ticks 100) (= PORTA 0)))
               (on (nth 2 (call led1_toggle)) (flip! ticks 7))"""
     wringerx.load(elf=BLINK, text=text, save=tmp_path / "bug.json")
-    found = wringerx.run_explain(tmp_path / "bug.json").json
+    found = wringerx.explain(tmp_path / "bug.json").json
     assert found["machine"]["parts"] == ["(< ticks 100)", "(= PORTA 0)"]
     assert [one["kind"] for one in found["events"]] == [*["tick"] * 8, "fault"]
 

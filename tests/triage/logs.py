@@ -4,7 +4,7 @@ from tests.hardware import servers
 from tests.hardware.bench import build_small
 from tests.hardware.devices import Device, device_on
 from tests.scripts import session
-from wringerx.triage.recording import Recorder
+from wringerx.triaging.recording import Recorder
 
 
 def hooks(*functions):

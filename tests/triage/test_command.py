@@ -10,8 +10,8 @@ from tests.scripts import ANY_FIRMWARE
 from tests.triage.logs import small_device_on
 from tests.triage.test_logging import PROGRAM
 from wringerx.cli import main
-from wringerx.triage.baseline import read_baseline
-from wringerx.triage.log import read_log
+from wringerx.triaging.baseline import read_baseline
+from wringerx.triaging.log import read_log
 
 HERE = Path(__file__).parent
 
@@ -64,11 +64,11 @@ def test_a_replay_file_is_judged(triage):
 
 
 def test_the_python_function(triage):
-    result = wringerx.run_triage("io.scm", once="flip.scm", repeat=1, baseline="a.baseline")
+    result = wringerx.triage("io.scm", once="flip.scm", repeat=1, baseline="a.baseline")
     assert not result.ok and result.json["verdict"] == "hardware"
     assert "did not come back" in result.report
     with pytest.raises(wringerx.InputError, match="needs --baseline"):
-        wringerx.run_triage("io.scm", record="a.log", repeat=1)
+        wringerx.triage("io.scm", record="a.log", repeat=1)
 
 
 def test_files_of_format_1_are_still_read(triage):

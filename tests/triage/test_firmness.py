@@ -4,8 +4,8 @@ import pytest
 
 from tests.toolchain import build_msp430
 from tests.triage.logs import hooks, log_of
-from wringerx.triage.baseline import learn
-from wringerx.triage.verdict import judge
+from wringerx.triaging.baseline import learn
+from wringerx.triaging.verdict import judge
 
 PROGRAM = """
 #define KEEP __attribute__((noinline, used))

@@ -9,9 +9,9 @@ from tests.scripts import error, outputs, run, session
 from tests.toolchain import build_avr, build_cortex_m, build_msp430
 from tests.triage.logs import hooks, log_of, record, small_device_on
 from wringerx.firmware import Firmware
-from wringerx.triage.baseline import learn
-from wringerx.triage.log import MAX_CALL_BYTES, MAX_DEPTH, MAX_HOOKS, BadBits, Call, ChipTests
-from wringerx.triage.verdict import judge
+from wringerx.triaging.baseline import learn
+from wringerx.triaging.log import MAX_CALL_BYTES, MAX_DEPTH, MAX_HOOKS, BadBits, Call, ChipTests
+from wringerx.triaging.verdict import judge
 
 PROGRAM = """
 #include <stdint.h>

@@ -7,9 +7,9 @@ from tests.scripts import session
 from tests.toolchain import build_cortex_m
 from tests.triage.logs import hooks, log_of, record
 from wringerx.firmware import Firmware
-from wringerx.triage.baseline import learn
-from wringerx.triage.log import ChipTests
-from wringerx.triage.verdict import judge, signs_in
+from wringerx.triaging.baseline import learn
+from wringerx.triaging.log import ChipTests
+from wringerx.triaging.verdict import judge, signs_in
 
 PROGRAM = """
 #define KEEP __attribute__((noinline, used))

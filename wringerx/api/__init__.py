@@ -2,13 +2,13 @@
 
 from wringerx.api.jobs import (
     budget,
+    explain,
     hunt,
     load,
     profile,
     replay,
     run_campaign,
-    run_explain,
-    run_triage,
+    triage,
 )
 from wringerx.api.results import Result, Violation
 
@@ -16,11 +16,11 @@ __all__ = [
     "Result",
     "Violation",
     "budget",
+    "explain",
     "hunt",
     "load",
     "profile",
     "replay",
     "run_campaign",
-    "run_explain",
-    "run_triage",
+    "triage",
 ]

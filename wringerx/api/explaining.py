@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from wringerx.errors import InputError
-from wringerx.explain.interfaces import interfaces_of
-from wringerx.explain.pins import leds_of
-from wringerx.explain.questions import Explainer, Question
-from wringerx.explain.result import Explanation
-from wringerx.explain.search import Watcher
-from wringerx.explain.why import why
+from wringerx.explaining.interfaces import interfaces_of
+from wringerx.explaining.pins import leds_of
+from wringerx.explaining.questions import Explainer, Question
+from wringerx.explaining.result import Explanation
+from wringerx.explaining.search import Watcher
+from wringerx.explaining.why import why
 from wringerx.lang.compiler import Script
 from wringerx.report import documents
 from wringerx.report.documents import Document

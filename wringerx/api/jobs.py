@@ -123,12 +123,10 @@ def profile(
     return result_of(not comparison.exit_code, document, comparison_lines(comparison))
 
 
-def run_explain(
-    *files: File, text: str | None = None, **settings: Unpack[ExplainSettings]
-) -> Result:
+def explain(*files: File, text: str | None = None, **settings: Unpack[ExplainSettings]) -> Result:
     """Tells how inputs lead to outputs, or to a saved violation. `files` are scripts, or that."""
     from wringerx.api.explaining import answer
-    from wringerx.explain.search import Watcher
+    from wringerx.explaining.search import Watcher
 
     flags = flags_of(settings, ExplainSettings.__annotations__)
     paths = list(map(_script_path, files))
@@ -183,7 +181,7 @@ def run_campaign(file: File, /, *scripts: File, **settings: Unpack[CampaignSetti
     )
 
 
-def run_triage(
+def triage(
     *files: File,
     text: str | None = None,
     log: Callable[[str], object] | None = None,
@@ -191,12 +189,14 @@ def run_triage(
 ) -> Result:
     """Learns a baseline, records a log, or says whether a failure is the software's."""
     from wringerx.report.triage import triage_document, triage_lines
-    from wringerx.triage.job import triage
-    from wringerx.triage.request import Request
+    from wringerx.triaging import job
+    from wringerx.triaging.request import Request
 
     flags = flags_of(settings, TriageSettings.__annotations__)
     request, paths = Request.take_from(flags), list(map(_script_path, files))
-    found = triage(paths, request, flags, lambda own, given: _read(own, text, given), _logger(log))
+    found = job.triage(
+        paths, request, flags, lambda own, given: _read(own, text, given), _logger(log)
+    )
     return result_of(not found.exit_code, triage_document(found), triage_lines(found))
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from wringerx.api.explaining import Reader, answer
 from wringerx.cli.console import INTERRUPTED, Console
 from wringerx.cli.progress import ProgressDisplay, on_first_interrupt
-from wringerx.explain.search import Watcher
+from wringerx.explaining.search import Watcher
 from wringerx.report.explain.terminal import progress_line
 
 

@@ -10,9 +10,9 @@ from wringerx.lang.compiler import Script
 from wringerx.report.triage import triage_document, triage_lines
 from wringerx.session.session import read_scripts
 from wringerx.session.settings import Settings
-from wringerx.triage.job import triage
-from wringerx.triage.log import is_log
-from wringerx.triage.request import Request
+from wringerx.triaging.job import triage
+from wringerx.triaging.log import is_log
+from wringerx.triaging.request import Request
 
 
 def run_triage(console: Console, files: Sequence[Path], flags: dict[str, Any]) -> int:

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from wringerx.report.documents import Document, success
 from wringerx.report.terminal import counted, labelled, printable
 from wringerx.spelling import listing
-from wringerx.triage.job import Triaged
-from wringerx.triage.log import Log
-from wringerx.triage.verdict import Verdict
+from wringerx.triaging.job import Triaged
+from wringerx.triaging.log import Log
+from wringerx.triaging.verdict import Verdict
 
 _MOST_SHOWN, _MOST_IN_JSON = 6, 1000
 

@@ -1,9 +1,9 @@
 """An explanation as JSON."""
 
-from wringerx.explain.coverage import Varied
-from wringerx.explain.machine import Machine
-from wringerx.explain.result import Explanation
-from wringerx.explain.story import Event
+from wringerx.explaining.coverage import Varied
+from wringerx.explaining.machine import Machine
+from wringerx.explaining.result import Explanation
+from wringerx.explaining.story import Event
 from wringerx.report.documents import Document, chip_fields, frame_fields, success, violation_fields
 
 

@@ -4,7 +4,7 @@ import html
 import textwrap
 from collections.abc import Iterable, Iterator
 
-from wringerx.explain.machine import RESET, Machine
+from wringerx.explaining.machine import RESET, Machine
 from wringerx.report.campaign.wording import one_line
 from wringerx.report.explain.wording import label_texts
 

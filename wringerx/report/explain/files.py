@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from wringerx.explain.machine import Machine
-from wringerx.explain.result import Explanation
+from wringerx.explaining.machine import Machine
+from wringerx.explaining.result import Explanation
 from wringerx.report.explain import wording
 from wringerx.report.explain.dot import dot_text
 from wringerx.report.explain.picture import picture_of

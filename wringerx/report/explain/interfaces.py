@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import click
 
-from wringerx.explain.interfaces import Interface, Interfaces
+from wringerx.explaining.interfaces import Interface, Interfaces
 from wringerx.report.documents import Document
 
 _MOST_NAMES = 4

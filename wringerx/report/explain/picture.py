@@ -5,7 +5,7 @@ ever crossed."""
 import textwrap
 from dataclasses import dataclass, field
 
-from wringerx.explain.machine import RESET, Machine, State
+from wringerx.explaining.machine import RESET, Machine, State
 from wringerx.report.explain.wording import label_texts
 
 MOST_STATES = 64

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from click import style
 
-from wringerx.explain.machine import RESET, Machine, State, Step
-from wringerx.explain.result import Explanation
-from wringerx.explain.search import Progress
-from wringerx.explain.story import Repeat, events_text
+from wringerx.explaining.machine import RESET, Machine, State, Step
+from wringerx.explaining.result import Explanation
+from wringerx.explaining.search import Progress
+from wringerx.explaining.story import Repeat, events_text
 from wringerx.report.explain import wording
 from wringerx.report.terminal import counted, labelled, printable, replay_line
 

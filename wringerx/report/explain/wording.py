@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from wringerx.explain.machine import Label
-from wringerx.explain.result import Explanation
+from wringerx.explaining.machine import Label
+from wringerx.explaining.result import Explanation
 from wringerx.firmware import Frame
 from wringerx.report.terminal import counted
 from wringerx.spelling import phrase

@@ -8,7 +8,7 @@ from wringerx.probe import RefusedError
 from wringerx.session.evidence import name_at
 from wringerx.session.flashing import is_constant
 from wringerx.session.node import Node
-from wringerx.triage.log import BadBits, ChipTests
+from wringerx.triaging.log import BadBits, ChipTests
 
 _MOST_LISTED = 16
 _PATTERNS = (0x55, 0xAA)

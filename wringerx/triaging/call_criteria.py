@@ -4,10 +4,10 @@ import math
 from bisect import bisect_left
 from collections.abc import Iterator
 
-from wringerx.triage.baseline import Baseline, Range, Site, number
-from wringerx.triage.log import Log, Scalar
-from wringerx.triage.signs import Sign, is_one_bit_from
-from wringerx.triage.timeline import FIRST, Visit
+from wringerx.triaging.baseline import Baseline, Range, Site, number
+from wringerx.triaging.log import Log, Scalar
+from wringerx.triaging.signs import Sign, is_one_bit_from
+from wringerx.triaging.timeline import FIRST, Visit
 
 DEFAULT_ALPHA = 0.45  # the paper's
 

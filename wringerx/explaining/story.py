@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from wringerx.explain.inputs import channel_name, register_name, vector_name
-from wringerx.explain.pins import pins_of
-from wringerx.explain.predicate import Part
-from wringerx.explain.script import MARKER
+from wringerx.explaining.inputs import channel_name, register_name, vector_name
+from wringerx.explaining.pins import pins_of
+from wringerx.explaining.predicate import Part
+from wringerx.explaining.script import MARKER
 from wringerx.firmware import Frame
 from wringerx.native import ffi, lib
 from wringerx.session.session import Session

@@ -1,7 +1,7 @@
 """Which bits of a port an instruction is about, where its operands tell."""
 
 from wringerx.analysis.flow_graph import FlowGraph
-from wringerx.explain.interfaces.uses import Use
+from wringerx.explaining.interfaces.uses import Use
 from wringerx.isa import Flow, Instruction
 
 ALL = 0xFFFF

@@ -8,7 +8,7 @@ from typing import Any
 from wringerx.chips import Chip, Register
 from wringerx.chips.models import peripheral_model
 from wringerx.errors import InputError
-from wringerx.explain.pins import Pin, pins_of
+from wringerx.explaining.pins import Pin, pins_of
 from wringerx.native import lib
 from wringerx.session.settings import whole_number
 from wringerx.spelling import did_you_mean

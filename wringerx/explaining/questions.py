@@ -7,17 +7,17 @@ from typing import Literal
 
 from wringerx.analysis import Code
 from wringerx.errors import InputError, TargetError
-from wringerx.explain import script
-from wringerx.explain.coverage import coverage_of
-from wringerx.explain.inputs import Freedom
-from wringerx.explain.interfaces import Interfaces
-from wringerx.explain.machine import State, Step, machine_of_all, machine_of_run, namer_of
-from wringerx.explain.outputs import Outputs
-from wringerx.explain.pins import leds_of, pins_of
-from wringerx.explain.predicate import Goal, Part, goal_of, shown_parts
-from wringerx.explain.result import Explanation
-from wringerx.explain.search import Search, Watcher
-from wringerx.explain.story import Happening
+from wringerx.explaining import script
+from wringerx.explaining.coverage import coverage_of
+from wringerx.explaining.inputs import Freedom
+from wringerx.explaining.interfaces import Interfaces
+from wringerx.explaining.machine import State, Step, machine_of_all, machine_of_run, namer_of
+from wringerx.explaining.outputs import Outputs
+from wringerx.explaining.pins import leds_of, pins_of
+from wringerx.explaining.predicate import Goal, Part, goal_of, shown_parts
+from wringerx.explaining.result import Explanation
+from wringerx.explaining.search import Search, Watcher
+from wringerx.explaining.story import Happening
 from wringerx.lang.compiler import Script
 from wringerx.lang.source import ScriptError, Source
 from wringerx.native import lib

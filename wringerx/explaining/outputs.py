@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Sequence
 
 from wringerx.chips import Chip
-from wringerx.explain.interfaces import Interfaces
-from wringerx.explain.machine import RESET, Namer, State, namer_of
-from wringerx.explain.pins import Led, Pin, pins_of
-from wringerx.explain.predicate import Part
-from wringerx.explain.story import Valuation
+from wringerx.explaining.interfaces import Interfaces
+from wringerx.explaining.machine import RESET, Namer, State, namer_of
+from wringerx.explaining.pins import Led, Pin, pins_of
+from wringerx.explaining.predicate import Part
+from wringerx.explaining.story import Valuation
 
 
 class Outputs:

@@ -13,8 +13,8 @@ from msgspec import Struct
 from wringerx.errors import InputError
 from wringerx.spelling import listing
 from wringerx.textfile import read_text
-from wringerx.triage.log import Count, Image, Log, Scalar
-from wringerx.triage.timeline import Visit, visits_of
+from wringerx.triaging.log import Count, Image, Log, Scalar
+from wringerx.triaging.timeline import Visit, visits_of
 from wringerx.userfiles import write_file
 
 FORMAT = 1

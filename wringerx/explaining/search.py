@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from wringerx.explain.inputs import Freedom
-from wringerx.explain.machine import Transition
-from wringerx.explain.predicate import Part
-from wringerx.explain.story import Happening, Teller, happenings_of, story_config
+from wringerx.explaining.inputs import Freedom
+from wringerx.explaining.machine import Transition
+from wringerx.explaining.predicate import Part
+from wringerx.explaining.story import Happening, Teller, happenings_of, story_config
 from wringerx.native import ffi, lib
 from wringerx.probe.events import Problem
 from wringerx.session.playback import Playback

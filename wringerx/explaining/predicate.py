@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from wringerx.chips import Chip
 from wringerx.errors import InputError
-from wringerx.explain.pins import Led, pin_named
+from wringerx.explaining.pins import Led, pin_named
 from wringerx.lang.forms import Form, ListForm, keyword_of
 from wringerx.lang.reader import read
 from wringerx.lang.source import Source

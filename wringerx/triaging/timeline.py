@@ -4,7 +4,7 @@ from bisect import bisect_left
 from dataclasses import dataclass
 from itertools import accumulate
 
-from wringerx.triage.log import Call, Hook, Log
+from wringerx.triaging.log import Call, Hook, Log
 
 FIRST = "first"
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from wringerx.errors import InputError
 from wringerx.session.settings import whole_number
-from wringerx.triage.call_criteria import DEFAULT_ALPHA
+from wringerx.triaging.call_criteria import DEFAULT_ALPHA
 from wringerx.userfiles import read_start
 
 _OF_JUDGING = ("repeat", "failed", "alpha")

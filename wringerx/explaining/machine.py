@@ -7,9 +7,9 @@ from typing import Any
 
 import networkx
 
-from wringerx.explain.inputs import values_text
-from wringerx.explain.predicate import Part
-from wringerx.explain.story import (
+from wringerx.explaining.inputs import values_text
+from wringerx.explaining.predicate import Part
+from wringerx.explaining.story import (
     Event,
     Happening,
     Repeat,

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 from itertools import islice, zip_longest
 
-from wringerx.triage.log import Call, Log
-from wringerx.triage.timeline import visits_of
+from wringerx.triaging.log import Call, Log
+from wringerx.triaging.timeline import visits_of
 
 FAILURES = ("check", "crash", "hang")
 

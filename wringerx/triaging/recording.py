@@ -15,8 +15,8 @@ from wringerx.probe.events import Report, Stopped
 from wringerx.session.outcome import Outcome
 from wringerx.session.run import Run
 from wringerx.session.session import Session
-from wringerx.triage.chip_tests import examine_chip
-from wringerx.triage.log import (
+from wringerx.triaging.chip_tests import examine_chip
+from wringerx.triaging.log import (
     MAX_DEPTH,
     MAX_HOOKS,
     Call,

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from wringerx.triage.baseline import Baseline
-from wringerx.triage.call_criteria import DEFAULT_ALPHA, CallCriteria
-from wringerx.triage.ending_criteria import chip_signs, ending_signs
-from wringerx.triage.log import Log
-from wringerx.triage.repetition import FAILURES, has_come_back, parting_of
-from wringerx.triage.signs import Cause, Sign, Unit
-from wringerx.triage.timeline import visits_of
+from wringerx.triaging.baseline import Baseline
+from wringerx.triaging.call_criteria import DEFAULT_ALPHA, CallCriteria
+from wringerx.triaging.ending_criteria import chip_signs, ending_signs
+from wringerx.triaging.log import Log
+from wringerx.triaging.repetition import FAILURES, has_come_back, parting_of
+from wringerx.triaging.signs import Cause, Sign, Unit
+from wringerx.triaging.timeline import visits_of
 
 
 @dataclass(frozen=True)

@@ -17,13 +17,13 @@ from wringerx.session.replay import is_replay, open_replay
 from wringerx.session.session import Session
 from wringerx.session.settings import Settings
 from wringerx.spelling import listing
-from wringerx.triage import baseline as baselines
-from wringerx.triage.baseline import Baseline
-from wringerx.triage.log import Image, Log, is_log, read_log, write_log
-from wringerx.triage.recording import Recorder
-from wringerx.triage.repetition import FAILURES
-from wringerx.triage.request import Request
-from wringerx.triage.verdict import Verdict, judge
+from wringerx.triaging import baseline as baselines
+from wringerx.triaging.baseline import Baseline
+from wringerx.triaging.log import Image, Log, is_log, read_log, write_log
+from wringerx.triaging.recording import Recorder
+from wringerx.triaging.repetition import FAILURES
+from wringerx.triaging.request import Request
+from wringerx.triaging.verdict import Verdict, judge
 
 PATIENCE = 10  # times the longest healthy run, as in a campaign
 

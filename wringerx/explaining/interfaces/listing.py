@@ -9,15 +9,15 @@ from wringerx.analysis import Code
 from wringerx.analysis.constants import propagate
 from wringerx.analysis.flow_graph import FlowGraph
 from wringerx.chips.chip import Peripheral
-from wringerx.explain.interfaces.bits import bits_of
-from wringerx.explain.interfaces.calls import Calls, sleeps
-from wringerx.explain.interfaces.roles import (
+from wringerx.explaining.interfaces.bits import bits_of
+from wringerx.explaining.interfaces.calls import Calls, sleeps
+from wringerx.explaining.interfaces.roles import (
     Kind,
     faces_the_world,
     kind_of_register,
     kind_of_vector,
 )
-from wringerx.explain.interfaces.uses import Use, Uses
+from wringerx.explaining.interfaces.uses import Use, Uses
 from wringerx.spelling import listing
 
 _BLOCK = 0x400  # the usual size of a Cortex-M's peripheral

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from wringerx.analysis import Code
 from wringerx.errors import InputError
-from wringerx.explain.inputs import (
+from wringerx.explaining.inputs import (
     ANY,
     UNLIMITED,
     UNMASKABLE,
@@ -15,10 +15,10 @@ from wringerx.explain.inputs import (
     values_text,
     vector_name,
 )
-from wringerx.explain.interfaces.roles import kind_of_register
-from wringerx.explain.pins import pins_of
-from wringerx.explain.search import Remark, Search
-from wringerx.explain.updates import is_update
+from wringerx.explaining.interfaces.roles import kind_of_register
+from wringerx.explaining.pins import pins_of
+from wringerx.explaining.search import Remark, Search
+from wringerx.explaining.updates import is_update
 from wringerx.isa import Flow
 from wringerx.lang.values import display
 from wringerx.native import lib

@@ -7,8 +7,8 @@ import networkx as nx
 
 from wringerx.analysis.constants import Registers
 from wringerx.analysis.flow_graph import FlowGraph
-from wringerx.explain.interfaces.bits import parts_of
-from wringerx.explain.interfaces.pointers import functions_pointed_to
+from wringerx.explaining.interfaces.bits import parts_of
+from wringerx.explaining.interfaces.pointers import functions_pointed_to
 from wringerx.isa import Flow, Instruction
 
 _CPUOFF = 0x10

@@ -6,12 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from wringerx.errors import InputError
-from wringerx.explain import script
-from wringerx.explain.machine import State, Step, machine_of_run, namer_of
-from wringerx.explain.pins import leds_of
-from wringerx.explain.predicate import Part, goal_of, parts_of, shown_parts
-from wringerx.explain.result import Explanation
-from wringerx.explain.story import Event, Happening, Teller, happenings_of, story_config
+from wringerx.explaining import script
+from wringerx.explaining.machine import State, Step, machine_of_run, namer_of
+from wringerx.explaining.pins import leds_of
+from wringerx.explaining.predicate import Part, goal_of, parts_of, shown_parts
+from wringerx.explaining.result import Explanation
+from wringerx.explaining.story import Event, Happening, Teller, happenings_of, story_config
 from wringerx.lang.forms import Form, ListForm, keyword_of
 from wringerx.lang.source import Source
 from wringerx.native import lib

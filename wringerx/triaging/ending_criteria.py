@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from wringerx.spelling import phrase
-from wringerx.triage.baseline import Baseline
-from wringerx.triage.call_criteria import flag_signs
-from wringerx.triage.log import BadBits, Log
-from wringerx.triage.signs import Sign, Unit, is_one_bit_from
-from wringerx.triage.timeline import Visit
+from wringerx.triaging.baseline import Baseline
+from wringerx.triaging.call_criteria import flag_signs
+from wringerx.triaging.log import BadBits, Log
+from wringerx.triaging.signs import Sign, Unit, is_one_bit_from
+from wringerx.triaging.timeline import Visit
 
 # In a Cortex-M's CFSR
 _DATA_FAULTS = 1 << 9 | 1 << 24

@@ -6,7 +6,7 @@ from dataclasses import replace
 from wringerx.analysis import Code
 from wringerx.chips.models import peripheral_model
 from wringerx.errors import InputError
-from wringerx.explain.predicate import Goal, Part, one_form, source_text
+from wringerx.explaining.predicate import Goal, Part, one_form, source_text
 from wringerx.firmware import Function
 from wringerx.lang.compiler import Program, Script
 from wringerx.lang.effects import Effects

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Literal
 
 from wringerx.chips import Chip
-from wringerx.explain.coverage import Coverage
-from wringerx.explain.machine import Machine
-from wringerx.explain.search import Bound
-from wringerx.explain.story import Event
+from wringerx.explaining.coverage import Coverage
+from wringerx.explaining.machine import Machine
+from wringerx.explaining.search import Bound
+from wringerx.explaining.story import Event
 from wringerx.session.outcome import Violation
 
 
