@@ -111,11 +111,37 @@ def test_ctrl_c_keeps_what_is_done(project, undisturbed, monkeypatch):
     assert project.result() == undisturbed.result()
 
 
-def test_another_version_does_not_go_on_with_it(project, monkeypatch):
+def test_another_version_starts_again_and_keeps_what_was_done(project, undisturbed, monkeypatch):
     interrupted(project, monkeypatch)
+    rows = project.sql("SELECT * FROM results")
+    Path("c.old-1.db").write_text("taken")
     monkeypatch.setattr(worker, "ENGINE_VERSION", 1000)
-    code, report = project.run()
-    assert code == 2 and "was begun by" in report["error"]
+    _, report = project.run()
+    assert any("the earlier results are in c.old-2.db" in text for text in report["warnings"])
+    assert project.sql("SELECT * FROM results") == undisturbed.sql("SELECT * FROM results")
+    assert project.sql("SELECT * FROM results", "c.old-2.db") == rows != []
+    assert project.json("replay", "c.old-2.db", "--row", rows[0][0])[1]["outcome"] == rows[0][3]
+    assert Path("c.old-1.db").read_text() == "taken"
+
+
+@pytest.mark.parametrize(
+    ("change", "code"),
+    [
+        ("UPDATE fault_rows SET site = (site + 3) % 16", 1),
+        ("UPDATE fault_rows SET site = 1000, detector_code = 12345", 1),
+        ("UPDATE places SET name = 'another name'", 1),
+        ("UPDATE fault_rows SET address = 7", 2),
+    ],
+)
+def test_a_row_replays_though_its_site_had_another_number_or_name(project, change, code):
+    project.write(TOP + PEAK + "samples = 100")
+    project.run()
+    ((row,),) = project.sql("SELECT min(id) FROM results WHERE outcome = 'detected'")
+    _, before = project.json("replay", "c.db", "--row", row)
+    with closing(sqlite3.connect("c.db")) as store, store:
+        store.execute(change)
+    refusal = {"format": 1, "error": f"row {row} is not one of this campaign's faults"}
+    assert project.json("replay", "c.db", "--row", row) == (code, before if code == 1 else refusal)
 
 
 def test_a_thread_that_fails_ends_the_run(project, monkeypatch):

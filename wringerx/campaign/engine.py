@@ -30,7 +30,7 @@ from wringerx.session.holding import (
 from wringerx.session.outcome import Outcome
 from wringerx.session.session import Session
 
-ENGINE_VERSION = 1
+ENGINE_VERSION = 1  # Raise it if an outcome can change, so that no store mixes two.
 
 _OVERDUE = 10  # times the golden run
 _LEAST_LIMIT = 10_000  # cycles
@@ -263,15 +263,14 @@ class Engine:
         summary = tally.summary(moments, self._totals[table], faults, experiments)
         return replace(summary, tells_diverged=not self._is_for_device, unjudged=dict(unjudged))
 
+    def site_count(self, table: int) -> int:
+        return self._site_counts[table] if table in range(len(self._spaces)) else 0
+
     def _strike(self, row: Row) -> Any:
         space = self._spaces[row.table] if 0 <= row.table < len(self._spaces) else None
         golden = self.golden
         moments = golden.cycles if space and space.faults.weight == "time" else golden.instructions
-        if not (
-            space
-            and 0 <= row.site < self._site_counts[row.table]
-            and 0 <= row.last_moment < moments
-        ):
+        if not (0 <= row.site < self.site_count(row.table) and 0 <= row.last_moment < moments):
             raise InputError(f"row {row.id} is not one of this campaign's faults")
         return lib.wx_space_strike(self._natives[row.table], row.site, row.last_moment)
 

@@ -117,17 +117,18 @@ class NetworkEngine:
             if _result(one) != _result(golden)
         ]
 
+    def site_count(self, table: int) -> int:
+        return self._spaces[table].site_count if table in range(len(self._spaces)) else 0
+
     def _site_of(self, row: Row) -> Site:
-        space = self._spaces[row.table] if 0 <= row.table < len(self._spaces) else None
         if not (
-            space
-            and 0 <= row.site < space.site_count
+            0 <= row.site < self.site_count(row.table)
             and 0 <= row.last_moment < self._moments
             and 0 <= row.outcome < len(OUTCOMES)
             and 0 <= row.detector >> _PC_BITS < len(self._detectors)
         ):
             raise InputError(f"row {row.id} is not one of this campaign's faults")
-        return space.site(row.site)
+        return self._spaces[row.table].site(row.site)
 
     def _location(self, firmware: int, pc: int) -> SourceLocation:
         return self._network.peers.codes[firmware].firmware.locate(pc)

@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from wringerx.campaign.bench import Bench
-from wringerx.campaign.engine import ENGINE_VERSION, Engine
+from wringerx.campaign.engine import Engine
 from wringerx.campaign.faults import DOUBTS, OUTCOMES, UNJUDGED, Row
 from wringerx.campaign.inputs import Inputs
 from wringerx.campaign.store import Store
-from wringerx.campaign.worker import engine_for
+from wringerx.campaign.stored_rows import find_fault
+from wringerx.campaign.worker import new_engine
 from wringerx.errors import InputError
 from wringerx.firmware import Firmware
 from wringerx.session.accepted import read_accepted
@@ -20,6 +21,7 @@ from wringerx.session.settings import Settings
 
 Log = Callable[[str], None]
 
+_NOT_TRIED = "this is the run with no fault, so the fault was not tried"
 _REPLAY_SETTINGS = ("accept", "like_hardware", "target", "power", "flash", "time_limit")
 
 
@@ -28,27 +30,27 @@ def replay_row(db: Path, id: int, given: dict[str, Any], log: Log) -> tuple[Outc
     if given.get("like_hardware"):
         raise InputError("a row cannot be replayed with --like-hardware", "leave that out")
     with Store(db) as store:
-        inputs, plan, row = _inputs(store, given), store.plan(), store.row(id)
-    if row is None:
+        inputs, row, names = _inputs(store, given), store.row(id), store.names_of(id)
+    if row is None or names is None:
         hint = "the reports give rows for each group, and the view `results` in it lists them all"
         raise InputError(f"{db} has no row {id}", hint)
-    if plan.engine != ENGINE_VERSION:
-        raise InputError(
-            f"the rows of {db} are those of wringerx {plan.build}",
-            "replay them with that one, or run the campaign again",
-        )
     accepted = read_accepted(given["accept"]) if "accept" in given else {}
-    engine, stored = engine_for(inputs, plan.digest), _name_of(row.outcome)
+    engine, stored = new_engine(inputs), _name_of(row.outcome)
+    if engine.golden.failures or engine.golden.stop != "finished":
+        engine.golden.doubts.append(_NOT_TRIED)
+        return engine.golden, "unjudged"
+    fault, moved = find_fault(engine, row, names)
     is_real = inputs.recipe.is_for_device
     if given.get("target"):
         if not isinstance(engine, Engine):
             raise InputError("a network's row runs on the simulator", "leave out --target")
-        outcome, name = _on_device(engine, inputs, row, Settings(**given), log)
+        outcome, name = _on_device(engine, inputs, fault, Settings(**given), log)
     else:
-        outcome, name = engine.replay(row, log)
+        outcome, name = engine.replay(fault, log)
         outcome.warnings += [
             "the row is a real device's, and this is the simulator: add --target to run it there"
         ] * is_real
+    outcome.warnings += moved
     for violation in outcome.violations:
         violation.accepted |= violation.id in accepted
     is_alike = (is_real or outcome.target) and {name, stored} == {"diverged", "not-manifested"}
@@ -66,12 +68,11 @@ def _name_of(outcome: int) -> str:
 def _on_device(
     engine: Engine, inputs: Inputs, row: Row, settings: Settings, log: Log
 ) -> tuple[Outcome, str]:
-    engine.strike(row)  # It refuses a row that is not the campaign's.
     engine.check_for_device(row.table)
     with Bench(engine, inputs, settings) as bench:
         outcome, is_usable = bench.run_without_fault()
         if not is_usable:
-            outcome.doubts.append("this is the run with no fault, so the fault was not tried")
+            outcome.doubts.append(_NOT_TRIED)
             return outcome, "unjudged"
         verdict, outcome = bench.try_fault(row, log)
     is_unjudged = verdict.outcome == UNJUDGED

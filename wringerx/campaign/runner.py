@@ -18,7 +18,7 @@ from wringerx.campaign.faults import Chunk, Row
 from wringerx.campaign.file import CampaignFile, Flags
 from wringerx.campaign.inputs import differences, gather, ignores_target
 from wringerx.campaign.limits import judged
-from wringerx.campaign.store import DeviceNotes, Plan, Store, StoredFinding, StoredHunt
+from wringerx.campaign.store import DeviceNotes, Store, StoredFinding, StoredHunt
 from wringerx.campaign.summary import HuntSummary, Summary, TableSummary
 from wringerx.campaign.threads import Threads
 from wringerx.campaign.worker import AnyEngine, new_engine, plan_of
@@ -110,8 +110,8 @@ class Runner:
             for number in range(len(self._campaign.hunts)):
                 self._new_hunter(number)  # It refuses a hunt that is futile.
             plan = plan_of(engine)
-            if resumed:
-                _refuse_other_plan(resumed, plan)
+            outdated = resumed if resumed and resumed.plan() != plan else None
+            resumed = None if outdated else resumed
             done = resumed.settled_chunks() if resumed else set()
             left = [c for c in engine.chunks() if c.number not in done] if engine else []
             # Tables differ in cost, so only a mix of them gives a fair estimate of the time left.
@@ -134,7 +134,7 @@ class Runner:
                 if not store.is_empty:
                     raise InputError(f"another run has just made {db}", "use another --db")
             if not resumed:
-                store.begin(self.inputs, plan)
+                store.begin(self.inputs, plan, _set_aside(outdated) if outdated else [])
             if isinstance(workers, Bench):
                 self._settle_on_device(store, workers, on_device, left, plan.chunks)
             elif workers:
@@ -265,7 +265,7 @@ class Runner:
         on_device = store.device_notes()
         if on_device:
             warnings += [*on_device.warnings, *[_BLIND] * on_device.device.has_blind_spot]
-        warnings += self._setting_warnings()
+        warnings += [*self._setting_warnings(), *store.warnings()]
         steady = engine.golden if engine else hunts[0]
         return Summary(
             self._campaign.path.name,
@@ -328,13 +328,12 @@ def _unusable(golden: Outcome) -> Outcome:
     return golden
 
 
-def _refuse_other_plan(store: Store, plan: Plan) -> None:
-    if (stored := store.plan()) != plan:
-        other = "another build of wringerx" if stored.build == plan.build else "wringerx"
-        raise InputError(
-            f"{store.path} was begun by {other} {stored.build}, and this is {plan.build}",
-            f"finish it with that one; or {_START_OVER}",
-        )
+def _set_aside(store: Store) -> list[str]:
+    """Two builds may judge a fault differently, so their results are never mixed."""
+    return [
+        f"wringerx {store.plan().build} began this store, so the campaign started again; "
+        f"the earlier results are in {store.set_aside().name}"
+    ]
 
 
 def _findings(number: int, hunt: Hunt) -> Iterator[StoredFinding]:

@@ -1,7 +1,9 @@
 """A campaign's inputs and results in one file. docs/campaigns.md has the schema."""
 
 import hashlib
+import itertools
 import json
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -90,13 +92,14 @@ class Store:
     def check(self) -> None:
         self._file.check()
 
-    def begin(self, inputs: Inputs, plan: Plan) -> None:
-        """In place of all that it held."""
+    def begin(self, inputs: Inputs, plan: Plan, warnings: Sequence[str] = ()) -> None:
+        """In place of all that it held. The warnings are for its summary."""
         outcomes = (*OUTCOMES, *["unjudged"] * inputs.recipe.is_for_device)
         with self._file.transaction():
             self._file.lay_out()
             self._put("recipe", inputs.recipe)
             self._put("plan", plan)
+            self._put("warnings", warnings)
             self._put("files", list(inputs.files))
             self._put("elf", inputs.elf)
             for number, data in enumerate(inputs.files.values()):
@@ -111,11 +114,21 @@ class Store:
                 self._sql.execute("VACUUM")
         self._file.is_empty, self._ids = False, {}
 
+    def set_aside(self) -> Path:
+        """Copies it to a name that is free."""
+        names = (self.path.with_stem(f"{self.path.stem}.old-{n}") for n in itertools.count(1))
+        copy = next(name for name in names if not os.path.lexists(name))
+        self._query("VACUUM INTO CAST(? AS TEXT)", os.fsencode(copy.absolute()))
+        return copy
+
     def recipe(self) -> Recipe:
         return self._get("recipe", Recipe)
 
     def plan(self) -> Plan:
         return self._get("plan", Plan)
+
+    def warnings(self) -> list[str]:
+        return self._get("warnings", list[str]) if self._has("warnings") else []
 
     def inputs(self) -> Inputs:
         names = self._get("files", list[str])
@@ -182,6 +195,11 @@ class Store:
     def row(self, id: int) -> Row | None:
         found = self._query(f"SELECT {_ROW} FROM fault_rows WHERE id = ?", id)
         return Row._make(found[0]) if found else None
+
+    def names_of(self, row: int) -> dict[str, Any] | None:
+        columns = ("place", "area", "address", "bit", "file", "line")
+        found = self._query(f"SELECT {', '.join(columns)} FROM results WHERE id = ?", row)
+        return dict(zip(columns, found[0], strict=True)) if found else None
 
     def losses(self) -> list[int]:
         """The chunks in whose runs a real device was lost, once for each time."""
