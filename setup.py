@@ -36,7 +36,7 @@ setup(
     package_dir={"wringerx": "wringerx", **BUNDLED},
     include_package_data=False,
     package_data={
-        "": ["*.toml", "*.scm", "*.lark", "*.html", "*.css", "*.js", "*.pyi", "py.typed"],
+        "": ["*.toml", "*.scm", "*.html", "*.css", "*.js", "*.pyi", "py.typed"],
         **{package: ["*"] for package in BUNDLED},
     },
     cffi_modules=["wringerx/native/build.py:builder"],

@@ -1,6 +1,5 @@
 """Turns whatever a command ends with into an exit code, and never into a traceback."""
 
-import gc
 import io
 import os
 import sys
@@ -13,9 +12,7 @@ from wringerx.cli.console import BROKEN_PIPE, INTERRUPTED, Console
 from wringerx.errors import InputError, TargetError, WringerxError
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
-    if arguments is None:  # What was imported lasts to the end, so collections can pass over it.
-        gc.freeze()
+def run(arguments: Sequence[str] | None) -> int:
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     console = Console(json="--json" in arguments)
     for stream in (sys.stdout, sys.stderr):

@@ -1,14 +1,6 @@
 """Turns a script's text into forms."""
 
 import re
-from collections.abc import Iterator
-from contextvars import ContextVar
-from dataclasses import dataclass
-from functools import cache
-from typing import Any
-
-from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken
-from lark.lark import PostLex
 
 from wringerx.lang.atoms import atom, named, unescape
 from wringerx.lang.forms import PREFIXES, Form, Identifier, ListForm, Literal, VectorForm, dotted
@@ -16,27 +8,21 @@ from wringerx.lang.limits import MAX_FORMS, MAX_ITEMS, MAX_NESTING
 from wringerx.lang.source import ScriptError, Source, Span
 
 # An index such as the [2] of `grid[2]` is a part of the name; other brackets are parentheses.
-_GRAMMAR = r"""
-start: _item*
-_item: _datum | skipped
-_datum: atom | string | barred | list | prefixed
-skipped: SKIP skipped* _datum
-list: OPEN _item* (DOT skipped* _datum skipped*)? CLOSE
-prefixed: PREFIX skipped* _datum
-atom: ATOM
-string: STRING
-barred: BARRED
-
-OPEN.2: /[(\[]|#\(|#u8\(/
-CLOSE: /[)\]]/
-SKIP.2: "#;"
-DOT.2: /\.(?![^\s()\[\]";'`,])/
-PREFIX: /['`]|,@?/
-STRING: /"(?:[^"\\]|\\[\s\S])*+"/
-BARRED: /\|(?:[^|\\]|\\[\s\S])*+\|/
-ATOM: /[^\s()\[\]"|;'`,](?:[^\s()\[\]";'`,]|\[[^\s()\[\]";]+\])*+/
-%ignore /(?:\s|;[^\n]*+)++/
-"""
+_TOKEN = re.compile(
+    r"""
+    (?P<blank>      (?:\s|;[^\n]*+)++ )
+  | (?P<open>       [(\[] | \#\( | \#u8\( )
+  | (?P<close>      [)\]] )
+  | (?P<skip>       \#; )
+  | (?P<dot>        \.(?![^\s()\[\]";'`,]) )
+  | (?P<prefix>     ['`] | ,@? )
+  | (?P<string>     "(?:[^"\\]|\\.)*+" )
+  | (?P<barred>     \|(?:[^|\\]|\\.)*+\| )
+  | (?P<atom>       [^\s()\[\]"|;'`,](?:[^\s()\[\]";'`,]|\[[^\s()\[\]";]+\])*+ )
+  | (?P<unclosed>   . )
+    """,
+    re.S | re.X,
+)
 _KEYWORDS = {prefix: keyword for keyword, prefix in PREFIXES.items()}
 _OUTSIDE_COMMENTS = re.compile(
     r""" "(?:[^"\\]|\\.)*+"? | (?<![^\s()'`,])\|(?:[^|\\]|\\.)*+\|? | \#; | ;[^\n]* | \#\| """,
@@ -46,25 +32,50 @@ _COMMENT_MARKS = re.compile(r"#\||\|#")
 _DOTS = "a dot goes before the last item of a list, as in (a b . c)"
 _INVISIBLE = dict.fromkeys((0x200B, 0x2060), " ")
 
-_reading: ContextVar[Source] = ContextVar("reading")
+
+class _Open:
+    """A list, or a prefix or `#;` that still lacks its datum. The file itself is the outermost."""
+
+    def __init__(self, kind: str | None, text: str, span: Span) -> None:
+        self.kind, self.text, self.span = kind, text, span
+        self.items: list[Form] = []
+        self.dot: Span | None = None
+        self.tail: Form | None = None
 
 
 def read(source: Source) -> list[Form]:
-    _reading.set(source)
-    try:
-        forms: Any = _parser().parse(_without_block_comments(source).translate(_INVISIBLE))
-    except UnexpectedCharacters as error:
-        start = error.pos_in_stream or 0
-        raise ScriptError(
-            Span(source, start, start + 1), f"this `{error.char}` is never closed"
-        ) from None
-    except UnexpectedToken as error:
-        raise ScriptError(_span(error.token), f"unexpected `{error.token[:40]}`", _DOTS) from None
-    return list(forms)
-
-
-def _span(first: Token, last: Token | None = None) -> Span:
-    return Span(_reading.get(), first.start_pos or 0, (last or first).end_pos or 0)
+    opened = [_Open("file", "", Span(source, 0, 0))]
+    forms = 0
+    for token in _TOKEN.finditer(_without_block_comments(source).translate(_INVISIBLE)):
+        kind = token.lastgroup
+        if kind == "blank":
+            continue
+        text, span, inner = token[0], Span(source, *token.span()), opened[-1]
+        if kind == "unclosed":
+            raise ScriptError(span, f"this `{text}` is never closed")
+        if kind == "close":
+            _add(opened, _closed(opened.pop(), text, span))
+            continue
+        forms += 1
+        if forms > MAX_FORMS:
+            raise ScriptError(span, f"this file has more than {MAX_FORMS:,} forms")
+        if (inner.tail and kind != "skip") or (
+            kind == "dot" and (inner.kind != "open" or inner.dot)
+        ):
+            raise _unexpected(span, text)
+        if kind == "dot":
+            inner.dot = span
+        elif kind in ("open", "prefix", "skip"):
+            if len(opened) > MAX_NESTING:
+                raise ScriptError(span, f"forms are nested more than {MAX_NESTING} deep")
+            opened.append(_Open(kind, text, span))
+        else:
+            _add(opened, _simple(kind, text, span))
+    if outermost := next((one for one in opened if one.kind == "open"), None):
+        raise ScriptError(outermost.span, f"this `{outermost.text}` is never closed")
+    if len(opened) > 1:
+        raise ScriptError(opened[-1].span, "nothing follows this")
+    return opened[0].items
 
 
 def _without_block_comments(source: Source) -> str:
@@ -88,103 +99,59 @@ def _without_block_comments(source: Source) -> str:
     return "".join([*pieces, text[done:]])
 
 
-@dataclass(slots=True)
-class _Open:
-    """A list, or a prefix that still lacks its datum."""
-
-    token: Token
-    items: int = 0
-
-
-class _Balance(PostLex):
-    """Finds the parenthesis that is at fault, and refuses what is too large before it is built."""
-
-    def process(self, stream: Iterator[Token]) -> Iterator[Token]:
-        opened: list[_Open] = []
-        forms = 0
-        for token in stream:
-            forms += token.type != "CLOSE"
-            if forms > MAX_FORMS:
-                raise ScriptError(_span(token), f"this file has more than {MAX_FORMS:,} forms")
-            if token.type in ("OPEN", "PREFIX", "SKIP"):
-                opened.append(_Open(token))
-                if len(opened) > MAX_NESTING:
-                    message = f"forms are nested more than {MAX_NESTING} deep"
-                    raise ScriptError(_span(token), message)
-            elif token.type != "DOT":
-                if token.type == "CLOSE":
-                    _close(opened, token)
-                _count_datum(opened)
-            yield token
-        if lists := [one.token for one in opened if one.token.type == "OPEN"]:
-            raise ScriptError(_span(lists[0]), f"this `{lists[0]}` is never closed")
-        if opened:
-            raise ScriptError(_span(opened[-1].token), "nothing follows this")
+def _simple(kind: str | None, text: str, span: Span) -> Form:
+    if kind == "atom":
+        return atom(span, text)
+    inside = unescape(span, text[1:-1])
+    return Literal(span, inside, text) if kind == "string" else named(span, inside)
 
 
-def _close(opened: list[_Open], token: Token) -> None:
-    if not opened:
-        raise ScriptError(_span(token), f"this `{token}` closes nothing")
-    opening = opened.pop().token
-    if opening.type != "OPEN":
-        raise ScriptError(_span(opening), "nothing follows this")
-    if (opening == "[") != (token == "]"):
-        message = f"this `{token}` does not match the `{opening}` on line {_span(opening).line}"
-        raise ScriptError(_span(token), message)
+def _add(opened: list[_Open], form: Form) -> None:
+    """Gives a finished form to what waits for it."""
+    while opened[-1].kind == "prefix":
+        mark = opened.pop()
+        name = _KEYWORDS[mark.text]
+        keyword = Identifier(mark.span, name, name)
+        form = ListForm(mark.span._replace(end=form.span.end), [keyword, form])
+    inner = opened[-1]
+    if inner.kind == "skip":
+        opened.pop()
+        return
+    if inner.kind == "open" and len(inner.items) == MAX_ITEMS:
+        raise ScriptError(inner.span, f"this list has more than {MAX_ITEMS:,} items")
+    if inner.dot:
+        inner.tail = form
+    else:
+        inner.items.append(form)
 
 
-def _count_datum(opened: list[_Open]) -> None:
-    while opened and opened[-1].token.type != "OPEN":
-        if opened.pop().token.type == "SKIP":
-            return
-    if opened:
-        opened[-1].items += 1
-        if opened[-1].items > MAX_ITEMS:
-            message = f"this list has more than {MAX_ITEMS:,} items"
-            raise ScriptError(_span(opened[-1].token), message)
+def _closed(inner: _Open, closing: str, at: Span) -> Form:
+    opening, items = inner.text, inner.items
+    if inner.kind == "file":
+        raise ScriptError(at, f"this `{closing}` closes nothing")
+    if inner.kind != "open":
+        raise ScriptError(inner.span, "nothing follows this")
+    if (opening == "[") != (closing == "]"):
+        message = f"this `{closing}` does not match the `{opening}` on line {inner.span.line}"
+        raise ScriptError(at, message)
+    span = Span(at.source, inner.span.start, at.end)
+    if inner.dot:
+        if not inner.tail:
+            raise _unexpected(at, closing)
+        if not items or opening.startswith("#"):
+            raise _unexpected(inner.dot, ".")
+        return dotted(span, items, inner.tail)
+    if opening == "#u8(":
+        data = bytes(map(_byte, items))
+        return Literal(span, data, f"#u8({' '.join(map(str, data))})")
+    return VectorForm(span, items) if opening == "#(" else ListForm(span, items)
 
 
-class _Builder(Transformer[Token, list[Form]]):
-    def start(self, children: list[Form | None]) -> list[Form]:
-        return [child for child in children if child]
-
-    def skipped(self, _: object) -> None:
-        return None
-
-    def atom(self, children: list[Token]) -> Form:
-        return atom(_span(children[0]), children[0].value)
-
-    def string(self, children: list[Token]) -> Form:
-        span, text = _span(children[0]), children[0].value
-        return Literal(span, unescape(span, text[1:-1]), text)
-
-    def barred(self, children: list[Token]) -> Form:
-        span = _span(children[0])
-        return named(span, unescape(span, children[0][1:-1]))
-
-    def prefixed(self, children: list[Any]) -> Form:
-        mark, datum, name = _span(children[0]), children[-1], _KEYWORDS[children[0]]
-        return ListForm(mark._replace(end=datum.span.end), [Identifier(mark, name, name), datum])
-
-    def list(self, children: list[Any]) -> Form:
-        opening, *items, closing = (child for child in children if child is not None)
-        span = _span(opening, closing)
-        if len(items) > 1 and isinstance(items[-2], Token):
-            if len(items) == 2 or opening.startswith("#"):
-                raise ScriptError(_span(items[-2]), "unexpected `.`", _DOTS)
-            return dotted(span, items[:-2], items[-1])
-        if opening == "#u8(":
-            data = bytes(map(_byte, items))
-            return Literal(span, data, f"#u8({' '.join(map(str, data))})")
-        return VectorForm(span, items) if opening == "#(" else ListForm(span, items)
+def _unexpected(span: Span, text: str) -> ScriptError:
+    return ScriptError(span, f"unexpected `{text[:40]}`", _DOTS)
 
 
 def _byte(form: Form) -> int:
     if not (isinstance(form, Literal) and type(form.value) is int and 0 <= form.value < 256):
         raise ScriptError(form.span, "a bytevector holds integers from 0 to 255")
     return form.value
-
-
-@cache
-def _parser() -> Lark:
-    return Lark(_GRAMMAR, parser="lalr", lexer="basic", postlex=_Balance(), transformer=_Builder())
