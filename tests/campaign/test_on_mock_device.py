@@ -181,7 +181,7 @@ def test_a_device_that_goes_another_way_leaves_faults_unjudged(tmp_path, boards,
     code, report = made.run(*TARGET, "--junit", tmp_path / "j.xml", "--html", tmp_path / "a.html")
     assert (code, report["complete"], report["faults"], report["unjudged"]) == (4, False, 0, 3)
     assert report["outcomes"]["not-manifested"] == 0
-    assert report["limits"][0]["is_undecided"]
+    assert report["limits"][0]["undecided"]
     assert {(row[5], cause in row[6]) for row in made.sql(ROWS)} == {("unjudged", True)}
     assert all(cause in (tmp_path / name).read_text() for name in ("j.xml", "a.html"))
     assert cause in made.text("campaign", "report", tmp_path / "c.db")[1]

@@ -156,7 +156,7 @@ SPECIAL_PAGES = {
     "docs/in-band.md": Page(
         folder="examples/network",
         firmware="--network relay.toml --in-band --time-limit 2",
-        checks={"[in_band]": runs_in_band, "(define (trace": is_the_papers_module},
+        checks={"[in-band]": runs_in_band, "(define (trace": is_the_papers_module},
     ),
     "docs/language.md": Page(prepare=msp430_app),
     "docs/network-libraries.md": Page(folder="examples/network"),

@@ -134,4 +134,4 @@ def test_a_sample_that_is_first_read_much_later_is_not_merged_away(tmp_path, fam
     choice = f"{sampler.input}=0..2"
     found = explain(build(family, tmp_path, source), how_to="result is 2", input=choice, depth=2000)
     assert [event["value"] for event in found["events"] if event["value"]] == [2]
-    assert (found["length"], found["is_shortest"]) == (701 * sampler.events, True)
+    assert (found["length"], found["shortest"]) == (701 * sampler.events, True)

@@ -46,7 +46,7 @@ def assert_replays(elf, folder, **settings):
     (violation,) = wringerx.replay(folder / "answer.json").violations
     assert violation.name == "reached open is 1"
     assert texts(wringerx.explain(folder / "answer.json").json) == texts(found)
-    assert found["is_shortest"]
+    assert found["shortest"]
     return found
 
 

@@ -39,7 +39,7 @@ def edges(document):
 
 def test_how_to_light_an_led():
     found = explain(BLINK, how_to="LED 1 is on")
-    assert (found["verdict"], found["length"], found["is_shortest"]) == ("found", 4, True)
+    assert (found["verdict"], found["length"], found["shortest"]) == ("found", 4, True)
     assert patterns(found) == [None, "off", "on"]
     assert edges(found) == [
         (0, 1, "", "main"),
@@ -169,7 +169,7 @@ def test_an_answer_is_found_beside_a_run_that_never_repeats(tmp_path):
         for (;;) open = 1;
     }"""
     found = explain(build("msp430", tmp_path, source), how_to="open is 1", timeout=1)
-    assert (texts(found), found["is_shortest"]) == (["P1.0 reads 1", "P1.1 reads 1"], False)
+    assert (texts(found), found["shortest"]) == (["P1.0 reads 1", "P1.1 reads 1"], False)
 
 
 def test_why_a_saved_violation_comes(tmp_path):

@@ -52,7 +52,7 @@ def test_a_later_entry_changes_only_what_it_names(tmp_path):
 
 def test_a_flag_wins_over_the_top_of_the_file_but_not_over_a_node(tmp_path):
     file = (
-        "fail_every = 900000" + SERIAL + nodes(1) + nodes(2, "fail_every = 300000") + shaped("line")
+        "fail_every = 900000" + SERIAL + nodes(1) + nodes(2, "fail-every = 300000") + shaped("line")
     )
     result = run(tmp_path, file, "(on finish (output (boots)))", fail_every=400000, time_limit=1)
     assert outputs(result) == {1: [3], 2: [4]}
@@ -94,8 +94,8 @@ def test_a_flag_wins_over_the_top_of_the_file_but_not_over_a_node(tmp_path):
         (TWO + link(1, 7), r"`links\[1\].to` names the unknown node 7"),
         (TWO + link(1, 1), "is node 1, as `from` is"),
         (TWO + link(1, 2) + link(2, 1, "both = true"), "repeats the link from 1 to 2"),
-        (TWO + link(1, 2, "loss = 10"), "must be a share from 0 to 1"),
-        (TWO + link(1, 2, "loss = nan"), "must be a share from 0 to 1"),
+        (TWO + link(1, 2, "loss = 10"), "not a share from 0 to 1"),
+        (TWO + link(1, 2, "loss = nan"), "not a share from 0 to 1"),
         (TWO + link(1, 2, "delay = 5"), "has no unit"),
         (TWO + link(1, 2, 'delay = "-1ms"'), "is not from 0"),
         (TWO + link(1, 2, "rssi = 70"), "from -128 to 0"),

@@ -92,7 +92,7 @@ def test_what_it_misses_it_doubts_and_it_makes_nothing_up(tmp_path, seed):
     doubted = {*reach["never_loaded"], *reach["never_heard"], *reach["unconfirmed"]}
     for id, told in outputs(result).items():
         assert set(told) <= set(outputs(oracle)[id])
-        if id not in doubted and reach["versions"][0]["installed"][str(id)] < 14:
+        if id not in doubted and reach["versions"][0]["installed_seconds"][str(id)] < 14:
             assert told == outputs(oracle)[id]
     assert not (doubted and (status(result) == 0 or result.json["complete"]))
 
@@ -172,7 +172,7 @@ def test_versions_replace_each_other_and_unload(tmp_path):
     assert "node 9 never got version 2 of the module" in result.json["warnings"]
     assert "sent only with --in-band" in run(tmp_path, file, "1").json["warnings"][0]
     early = run(tmp_path, file, script.format("a"), in_band=True, time_limit=1.2)
-    assert status(early) == 4 and early.json["in_band"]["versions"][1]["installed"] == {}
+    assert status(early) == 4 and early.json["in_band"]["versions"][1]["installed_seconds"] == {}
 
 
 @pytest.mark.parametrize(
@@ -244,7 +244,7 @@ def test_a_run_in_band_replays(tmp_path):
 @pytest.mark.parametrize(
     ("more", "script", "words"),
     [
-        ("[in_band]\nbase = 7", "1", "`in_band.base` names an unknown node, 7"),
+        ("[in_band]\nbase = 7", "1", "`in-band.base` names an unknown node, 7"),
         ('[[in_band.updates]]\nat = "1s"', "1", "to unload, write"),
         ('[[in_band.updates]]\nat = "0"\nscripts = []', "1", "must be later"),
         ('[[in_band.updates]]\nat = "1s"\nscripts = "gone.scm"', "1", "gone.scm"),
@@ -281,7 +281,7 @@ def test_the_papers_module_fits_one_frame_as_the_manual_says():
     reach = result.json["in_band"]
     module = reach["versions"][0]
     (frame,) = module["frames"]
-    assert frame <= 116 and len(module["installed"]) == 7
+    assert frame <= 116 and len(module["installed_seconds"]) == 7
     data = Deployment(*read_scripts([PAPER], in_band=True)).versions[0].data
     page = read_page("docs/in-band.md")
     for row, size in {

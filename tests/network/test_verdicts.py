@@ -32,7 +32,7 @@ def test_the_hops_lead_back_from_a_violation(tmp_path):
     first, second = found["hops"]
     assert [(hop["sender"], hop["receiver"]) for hop in found["hops"]] == [(0, 1), (1, 2)]
     assert (first["cause"], second["cause"]) == (None, first["frame"])
-    assert result.json["seconds"] == found["seconds"] == second["arrived"]
+    assert result.json["seconds"] == found["seconds"] == second["arrived_seconds"]
 
 
 def test_the_earliest_violation_is_the_one_that_stops_the_run(tmp_path):

@@ -29,7 +29,7 @@ def test_blink_counts_in_binary_and_how_to_reach_a_pattern():
     # It reads the control register of I2C, which is not modelled, to choose how deep to sleep.
     fixed = {"since": "(interrupt TIMER0_COMP)", "input": "TWCR=0"}
     found = explain(elf, how_to="the LEDs are off on on", **fixed)
-    assert found["is_shortest"]
+    assert found["shortest"]
     assert {event["name"] for event in found["events"]} == {"TIMER0_COMP"}
     assert found["events"][-1]["cycle"] - found["events"][0]["cycle"] > 7_372_800
     assert len(explain(elf, what_if="time=any", **fixed)["machine"]["states"]) == 1 + 8

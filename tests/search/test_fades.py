@@ -30,7 +30,7 @@ def test_a_finding_tells_where_the_warning_comes_and_the_power_goes(project):
     code, found = project.json("hunt", script, "--save", saved, "--html", page)
     (finding,) = found["findings"]
     (failure,) = finding["failures"]
-    warning, end = failure["warning"], failure["brown_out"]
+    warning, end = failure["warning"], failure["brownout"]
     assert (code, finding["id"], found["supply"]) == (1, TWICE, "4.7uF,hold=1.9V,on=2.58V,off=1.8V")
     assert (warning["after"]["function"], warning["function"]) == ("nth_lowest", "supply_interrupt")
     assert (end["function"], end["asleep"]) == ("memcpy", False)

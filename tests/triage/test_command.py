@@ -105,7 +105,7 @@ def test_a_baseline_from_another_elf_is_refused(triage):
         ("io.scm late.scm --learn b", "seed 1 is no healthy run: it fails `the sum is right`"),
         ("io.scm --learn b --repeat 1", "--repeat does not go with --learn"),
         ("io.scm --learn b --runs 0", "--runs: "),
-        ("io.scm --baseline a.baseline --alpha 45", "not from 0 to 1"),
+        ("io.scm --baseline a.baseline --alpha 45", "not a share from 0 to 1"),
         ("io.scm --baseline io.scm", "io.scm is not a baseline"),
         ("io.scm --baseline newer.baseline", "update wringerx"),
         ("io.scm --baseline wrong.baseline", "$.runs"),

@@ -14,8 +14,9 @@ from wringerx.chips.table import Table
 from wringerx.errors import InputError
 from wringerx.network.keys import ids_at
 from wringerx.network.wording import named as phrase_for_nodes
-from wringerx.session.settings import from_flags, whole_number
+from wringerx.session.settings import from_flags
 from wringerx.spelling import did_you_mean, listing
+from wringerx.supply.numbers import whole_number
 
 Flags = dict[str, Any]  # named as the fields of `Settings`, with their text
 
@@ -122,16 +123,10 @@ def _find(path: Path) -> Path:
 
 
 def _with_keys(table: Table, keys: Sequence[str]) -> Table:
-    """With `-` for `_` in them."""
-    values: dict[str, Any] = {}
-    for written, value in table.values.items():
-        key = written.replace("_", "-")
-        if key not in keys:
+    for written in table:
+        if (key := written.replace("_", "-")) not in keys:
             raise table.error(written, "is not a known key", _key_hint(key, keys))
-        if key in values:
-            raise table.error(key, "is given twice")
-        values[key] = value
-    return Table(table.path, table.prefix, values)
+    return table.hyphenated()
 
 
 def _key_hint(key: str, keys: Sequence[str]) -> str:
@@ -188,12 +183,10 @@ def _number(table: Table, key: str, least: int, hint: str | None = None) -> int 
     if key not in table.values:
         return None
     text = _text(table, key)
-    if re.fullmatch(r"\d+[kKmMgG]\w*", text):  # They would be 1024s, where 1000s are meant.
-        raise table.error(key, f"is `{text}`, not a whole number", "write 50000 or 5e4")
     try:
         return whole_number(text, least)
     except InputError as error:
-        raise table.error(key, f"is wrong: {error.message}", hint) from None
+        raise table.error(key, f"is wrong: {error.message}", error.hint or hint) from None
 
 
 def _path(table: Table, key: str) -> Path | None:

@@ -12,7 +12,7 @@ from wringerx.probe.events import Fault, Stopped
 from wringerx.probe.stepping import Controls, standing_at
 from wringerx.session.faults import moment_of
 from wringerx.session.run import Run
-from wringerx.session.settings import LARGEST_COUNT
+from wringerx.supply.numbers import LARGEST_COUNT
 
 # No turn counts for more, so that one stall of the host, or a slow switch, cannot make a hang.
 _LONGEST_TURN = 0.25  # seconds

@@ -76,6 +76,15 @@ class Table:
                 hint = did_you_mean(key, keys) or f"the keys here are {listing(keys)}"
                 raise self.error(key, "is not a known key", hint)
 
+    def hyphenated(self) -> "Table":
+        """With `-` for `_` in its own keys, as the flags have."""
+        values: dict[str, Any] = {}
+        for written, value in self.values.items():
+            if (key := written.replace("_", "-")) in values:
+                raise self.error(key, "is given twice")
+            values[key] = value
+        return Table(self.path, self.prefix, values)
+
     def take(self, key: str, kind: type[T], default: T | None = None) -> T:
         value = self.values.get(key, default)
         if value is None:

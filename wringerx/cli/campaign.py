@@ -23,7 +23,8 @@ from wringerx.report.campaign.verdict import verdict
 from wringerx.report.documents import run_document
 from wringerx.report.terminal import labelled, run_lines
 from wringerx.session.outcome import Outcome
-from wringerx.session.settings import from_flags, whole_number
+from wringerx.session.settings import from_flags
+from wringerx.supply.numbers import whole_number
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,7 @@ reporting = _together(
     click.option("--power", metavar="SWITCH", help="How a GDB server's device loses power."),
     click.option("--flash", is_flag=True, help="Program a real device first."),
     click.option(
-        "--time-limit", metavar="S", help="Stop a real device or a network after so long."
+        "--time-limit", metavar="TIME", help="Stop a real device or a network after so long."
     ),
     click.option("--like-hardware", is_flag=True, help="Use only the real chip's debug resources."),
     json,
@@ -100,7 +100,7 @@ def take_tracing(flags: dict[str, Any]) -> dict[str, Any]:
     return {name: flags.pop(name) for name in ("trace", "trace_variable", "html")}
 
 
-timeout = click.option("--timeout", metavar="S", help="Search for so many seconds. Default: 60.")
+timeout = click.option("--timeout", metavar="TIME", help="Give up after so long. Default: 60s.")
 memory = click.option("--memory", metavar="BYTES", help="For the search's states. Default: 2G.")
 
 hunting = _together(
@@ -135,7 +135,7 @@ explaining = _together(
 budgeting = _together(
     click.option("--on", metavar="VOLTS", help="Where the device turns on. Default: 3V."),
     click.option("--off", metavar="VOLTS", help="Where it turns off. Default: the chip's."),
-    click.option("--timeout", metavar="S", help="Give up after so many seconds. Default: 60."),
+    timeout,
     click.option("--current", metavar="AMPERES", help="What a real device draws, such as 1.2mA."),
     click.option("--resolution", metavar="SHARE", help="Of a real device's search. Default: 5%."),
     click.option("--longest", metavar="N", help="Its longest burst, in cycles. Default: 1e7."),

@@ -10,8 +10,8 @@ from wringerx.chips.models import peripheral_model
 from wringerx.errors import InputError
 from wringerx.explaining.pins import Pin, pins_of
 from wringerx.native import lib
-from wringerx.session.settings import whole_number
 from wringerx.spelling import did_you_mean
+from wringerx.supply.numbers import whole_number
 
 ANY = range(1 << 16)
 NEVER = range(0)

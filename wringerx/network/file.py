@@ -12,15 +12,16 @@ from wringerx.network.in_band.plan import read_plan
 from wringerx.network.layout import Build, Flip, FunctionRadio, Layout, SerialRadio, Signature, Site
 from wringerx.network.links import read_links
 from wringerx.power import parse_power
-from wringerx.session.settings import Settings, cycle_range
+from wringerx.session.settings import Settings
 from wringerx.spelling import did_you_mean, listing
 from wringerx.supply import parse_supply
+from wringerx.supply.numbers import cycle_range
 
 USUAL_DURATION_NS = 10 * 10**9
 
 # At the top of the file, each is for all nodes.
 _NODE_KEYS = (
-    "firmware", "chip", "nv", "supply", "scripts", "radio", "variables", "fail_every", "start",
+    "firmware", "chip", "nv", "supply", "scripts", "radio", "variables", "fail-every", "start",
     "outages", "flips",
 )  # fmt: skip
 _ROLES = {
@@ -32,13 +33,14 @@ _ROLES = {
 def read_layout(settings: Settings, may_reach_devices: bool = True) -> Layout:
     """A node's own key wins over the settings, and those over the key at the top of the file."""
     assert settings.network
-    top = Table.read(settings.network)
-    top.allow("duration", "partitioned", "nodes", "links", "in_band", *_NODE_KEYS)
+    top = _with_keys(
+        Table.read(settings.network), "duration", "partitioned", "nodes", "links", "in-band"
+    )
     sites: dict[int, Site] = {}
     homes: dict[int, str] = {}
     stand_ins: list[int] = []
-    for table in keys.entries(top, "nodes"):
-        table.allow("id", "target", "power", *_NODE_KEYS)
+    for entry in keys.entries(top, "nodes"):
+        table = _with_keys(entry, "id", "target", "power")
         if not may_reach_devices and table.values.pop("target", "sim") != "sim":
             stand_ins += keys.ids_at(table, "id")
         for site in _Entry(table, top, settings).sites():
@@ -61,6 +63,18 @@ def read_layout(settings: Settings, may_reach_devices: bool = True) -> Layout:
     is_meant = top.take("partitioned", bool, False)
     plan, sites = read_plan(top, sites), dict(sorted(sites.items()))
     return Layout(top.path, duration, sites, links, plan, is_meant, positions, stand_ins)
+
+
+def _with_keys(table: Table, *own: str) -> Table:
+    """As in a campaign file, `_` stands for `-`, and `elf` for `firmware`."""
+    table = table.hyphenated()
+    if "elf" in table.values:
+        if "firmware" in table.values:
+            raise table.error("elf", "is another name for `firmware`", "give only one of them")
+        table.values["firmware"] = table.take("elf", str)
+        del table.values["elf"]
+    table.allow(*own, *_NODE_KEYS)
+    return table
 
 
 class _Entry:
@@ -114,9 +128,9 @@ class _Entry:
             chip = str(self._folder / chip) if chip.lower().endswith(".toml") else chip
         if table := self._home("nv", nv):
             nv = tuple(keys.strings(table, "nv"))
-        if table := self._home("fail_every", fail_every):
-            text = "..".join(map(str, keys.listed(table, "fail_every")))
-            fail_every = keys.parsed(table, "fail_every", text, cycle_range)
+        if table := self._home("fail-every", fail_every):
+            text = "..".join(map(str, keys.listed(table, "fail-every")))
+            fail_every = keys.parsed(table, "fail-every", text, cycle_range)
         scripts = (name for table in (self._top, own) for name in keys.strings(table, "scripts"))
         power = own.take("power", str, "reset")
         keys.parsed(own, "power", power, parse_power)

@@ -2,7 +2,6 @@
 
 import math
 import random
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -14,7 +13,7 @@ from wringerx.errors import InputError
 from wringerx.network import keys
 from wringerx.network.layout import Layout, Position, Quality
 from wringerx.network.wording import named
-from wringerx.supply.units import parse
+from wringerx.supply.numbers import share
 
 MAX_LINKS = 200_000
 LONGEST_DELAY_NS = 60 * 10**9
@@ -53,16 +52,7 @@ def read_links(
 def _change(table: Table) -> dict[str, Any]:
     change: dict[str, Any] = {"from_ns": keys.time_at(table, "after", 0)}
     if (loss := table.values.get("loss")) is not None:
-        if isinstance(loss, str):
-            is_bare = re.fullmatch(r"\s*[01]?\.?\d+\s*", loss, re.A)
-            loss = (
-                float(loss)
-                if is_bare
-                else keys.parsed(table, "loss", loss, lambda t: parse(t, "%"))
-            )
-        if type(loss) not in (int, float) or not 0 <= loss <= 1:
-            raise table.error("loss", "must be a share from 0 to 1", 'write 0.1, or "10%"')
-        change["loss"] = loss
+        change["loss"] = keys.parsed(table, "loss", str(loss), share)
     if "delay" in table.values:
         change["delay_ns"] = keys.time_at(table, "delay")
         if change["delay_ns"] > LONGEST_DELAY_NS:

@@ -24,7 +24,8 @@ from wringerx.session.node import Node
 from wringerx.session.outcome import Outcome
 from wringerx.session.run import Run
 from wringerx.session.session import Session
-from wringerx.session.settings import ARENA_OF_A_NODE, LARGEST_COUNT, Settings
+from wringerx.session.settings import ARENA_OF_A_NODE, Settings
+from wringerx.supply.numbers import LARGEST_COUNT
 from wringerx.userfiles import Copies
 
 # The tag of the message by which the host finishes a real node.

@@ -191,7 +191,7 @@ def _fade(fade: Fade) -> Document:
             "cycle": warning.cycle,
             "after": frame_fields(warning.after),
         },
-        "brown_out": end
+        "brownout": end
         and {**frame_fields(end.frames[0]), "cycle": end.cycle, "asleep": end.is_asleep},
     }
 

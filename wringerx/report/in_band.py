@@ -41,7 +41,7 @@ def fields(reach: Reach) -> dict[str, object]:
                 "scripts": list(one.scripts),
                 "bytes": one.size,
                 "frames": list(one.frames),
-                "installed": {str(id): ns / 1e9 for id, ns in one.installed_ns.items()},
+                "installed_seconds": {str(id): ns / 1e9 for id, ns in one.installed_ns.items()},
                 "missed": list(one.missed),
             }
             for one in reach.versions

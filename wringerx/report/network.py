@@ -73,8 +73,8 @@ def hop_fields(hop: Hop) -> dict[str, object]:
     return {
         "frame": hop.frame,
         "cause": hop.cause,
-        "sent": hop.sent_ns / 1e9,
-        "arrived": hop.arrived_ns / 1e9,
+        "sent_seconds": hop.sent_ns / 1e9,
+        "arrived_seconds": hop.arrived_ns / 1e9,
         "sender": hop.sender,
         "receiver": hop.receiver,
         "destination": hop.destination,

@@ -70,7 +70,7 @@ def plan_document(session: Session, image: Image) -> Document:
             {"trigger": label, "placement": how, **site(at)}
             for label, at, how in _breakpoints(session, plan)
         ],
-        "module_size": len(image.data),
+        "module_bytes": len(image.data),
         "bytecode": list(disassemble(session.program.bytecode, session.program.module.texts)),
     }
 

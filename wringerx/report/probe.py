@@ -18,16 +18,16 @@ def status_document(status: Status) -> Document:
     return success(list(_warnings(status))) | {
         "target": status.target,
         "protocol": status.protocol,
-        "arena": status.arena,
+        "arena_bytes": status.arena,
         "clock_hz": readings.clock_hz,
         "clock_source": readings.clock_source,
-        "millivolts": readings.millivolts,
+        "volts": None if readings.millivolts is None else readings.millivolts / 1000,
         "pins": [
             {
                 "count": pin.count,
-                "least_ns": pin.least if pin.count else None,
-                "most_ns": pin.most if pin.count else None,
-                "total_ns": pin.total,
+                "least_seconds": pin.least / 1e9 if pin.count else None,
+                "most_seconds": pin.most / 1e9 if pin.count else None,
+                "total_seconds": pin.total / 1e9,
                 "overruns": pin.overruns,
             }
             for pin in readings.pins

@@ -4,8 +4,9 @@ from wringerx.analysis import Code
 from wringerx.chips import chip_for, fit_chip, load_chip, with_svd
 from wringerx.errors import InputError
 from wringerx.firmware import Firmware
-from wringerx.session.settings import Settings, whole_number
+from wringerx.session.settings import Settings
 from wringerx.spelling import listing
+from wringerx.supply.numbers import byte_count
 
 
 def open_device(settings: Settings) -> Code:
@@ -34,8 +35,8 @@ def _span(firmware: Firmware, text: str) -> range:
             f"write START:SIZE, or one of {sections}",
         )
     try:
-        first = whole_number(start, 0)
-        return range(first, first + whole_number(size, 1))
+        first = byte_count(start, 0)
+        return range(first, first + byte_count(size, 1))
     except InputError as error:
         raise InputError(
             f"--nv {text}: {error.message}", "write START:SIZE, as 0x1c00:0x100"

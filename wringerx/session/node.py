@@ -13,10 +13,11 @@ from wringerx.native import lib
 from wringerx.native.ownership import owned
 from wringerx.probe import InProcess, Probe
 from wringerx.session.outcome import Moment
-from wringerx.session.settings import LARGEST_COUNT, Settings
+from wringerx.session.settings import Settings
 from wringerx.sim import Simulator
 from wringerx.sim.simulator import Mould
 from wringerx.sim.wiring import Patience
+from wringerx.supply.numbers import LARGEST_COUNT
 
 _CALLS = (Flow.CALL, Flow.INDIRECT_CALL)
 

@@ -17,7 +17,8 @@ from wringerx.lang.source import Source
 from wringerx.session.outcome import Outcome, Shown, Violation
 from wringerx.session.playback import FAILURE_FIELDS, INPUT_KINDS, Failure, Input, Playback
 from wringerx.session.session import Session
-from wringerx.session.settings import LARGEST_COUNT, Settings, from_flags, settle
+from wringerx.session.settings import Settings, from_flags, settle
+from wringerx.supply.numbers import LARGEST_COUNT
 from wringerx.textfile import read_text
 from wringerx.userfiles import Copies, shortest_path, write_file
 

@@ -14,8 +14,9 @@ from wringerx.session.node import Node
 from wringerx.session.outcome import Outcome, Violation
 from wringerx.session.playback import Playback, Player
 from wringerx.session.results import named_outputs, result_differences
-from wringerx.session.settings import LARGEST_COUNT, Settings
+from wringerx.session.settings import Settings
 from wringerx.session.waiting import waits_for_voltage
+from wringerx.supply.numbers import LARGEST_COUNT
 
 UNSEEN_WRITE = (
     "a watched place changed with no breakpoint seeing it; `wringerx plan` lists what could do that"

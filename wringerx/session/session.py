@@ -28,10 +28,11 @@ from wringerx.session.outcome import Outcome
 from wringerx.session.playback import Playback
 from wringerx.session.real_target import check_target, note_target
 from wringerx.session.run import Run
-from wringerx.session.settings import LARGEST_COUNT, Settings, from_flags, settle
+from wringerx.session.settings import Settings, from_flags, settle
 from wringerx.sim.simulator import Mould
 from wringerx.spelling import listing
 from wringerx.supply import Supply
+from wringerx.supply.numbers import LARGEST_COUNT
 from wringerx.userfiles import Copies
 
 _SLOT = 0

@@ -25,10 +25,9 @@ from wringerx.native import lib
 from wringerx.power import parse_power
 from wringerx.spelling import did_you_mean, listing
 from wringerx.supply import Supply, parse_supply
+from wringerx.supply.numbers import LARGEST_COUNT, byte_count, cycle_range, seconds, whole_number
 
-LARGEST_COUNT = 2**62
 ARENA_OF_A_NODE = 128 << 10
-_UNITS = {"k": 1 << 10, "m": 1 << 20, "g": 1 << 30}
 _STEPS_ON_A_BOARD = 1_000_000  # An endless loop must end before the host gives the probe up.
 
 
@@ -67,44 +66,6 @@ class Settings:
     leds: str | None = None
 
 
-def whole_number(text: str, least: int, most: int = LARGEST_COUNT) -> int:
-    """As people write it: 50000, 50_000, 5e4, 0x100 or 16K."""
-    plain = text.strip().lower().replace("_", "").replace("#x", "0x")
-    if match := re.fullmatch(r"(\d{1,20})(?:e(\d{1,2})|([kmg])i?b?)?", plain):
-        number = int(match[1]) * 10 ** int(match[2] or 0) * _UNITS.get(match[3], 1)
-    elif re.fullmatch(r"0x[0-9a-f]{1,16}", plain):
-        number = int(plain, 16)
-    else:
-        raise InputError(f"`{text}` is not a whole number from {least:,} up")
-    if not least <= number <= most:
-        raise InputError(f"{text} is not from {least:,} to {most:,}")
-    return int(number)
-
-
-def _cycles(text: str, least: int) -> int:
-    if (
-        text.strip().lower().endswith(("k", "m", "g", "b"))
-    ):  # They would be 1024s, where 1000s are meant.
-        raise InputError(f"`{text}` is not a whole number", "write 50000 or 5e4")
-    return whole_number(text, least)
-
-
-def cycle_range(text: str) -> tuple[int, int]:
-    first, dots, last = text.partition("..")
-    shortest, longest = _cycles(first, 1), _cycles(last if dots else first, 1)
-    if shortest > longest:
-        raise InputError(f"the range {text} is empty", "write the smaller number first")
-    return shortest, longest
-
-
-def _seconds(text: str) -> float:
-    if not re.fullmatch(r"(\d{1,9}\.?\d*|\.\d+)(e-?\d{1,2})?s?", text.strip()):
-        raise InputError(f"`{text}` is not a number of seconds")
-    if not (seconds := float(text.strip().removesuffix("s"))):
-        raise InputError("it must be more than 0 seconds", "for no limit in practice, write 1e9")
-    return seconds
-
-
 def _destination(text: str) -> str:
     if not text.strip():
         raise InputError("it needs the name of a file or a folder")
@@ -137,20 +98,20 @@ _FROM_TEXT: dict[str, Callable[[str], object]] = {
     "target": parse_target,
     "power": _power,
     "supply": parse_supply,
-    "time_limit": _seconds,
+    "time_limit": seconds,
     "network": Path,
     "junit": Path,
     "accept": Path,
     "fail_every": cycle_range,
-    "max_cycles": lambda text: _cycles(text, 0),
-    "arena": lambda text: whole_number(text, lib.WX_MIN_ARENA, lib.WX_MAX_ARENA) // 8 * 8,
-    "handler_steps": lambda text: _cycles(text, 1),
+    "max_cycles": lambda text: whole_number(text, 0),
+    "arena": lambda text: byte_count(text, lib.WX_MIN_ARENA, lib.WX_MAX_ARENA) // 8 * 8,
+    "handler_steps": lambda text: whole_number(text, 1),
     "save": _destination,
     "leds": str,
-    "depth": lambda text: _cycles(text, 1),
-    "timeout": _seconds,
+    "depth": lambda text: whole_number(text, 1),
+    "timeout": seconds,
     "jobs": lambda text: whole_number(text, 1, 1024),
-    "memory": lambda text: whole_number(text, 64 << 10),
+    "memory": lambda text: byte_count(text, 64 << 10),
 }
 _SWITCHES = [field.name for field in fields(Settings) if field.type is bool]
 _CLAUSES = [field.name.replace("_", "-") for field in fields(Settings)]

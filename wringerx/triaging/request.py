@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from wringerx.errors import InputError
-from wringerx.session.settings import whole_number
+from wringerx.supply.numbers import share, whole_number
 from wringerx.triaging.call_criteria import DEFAULT_ALPHA
 from wringerx.userfiles import read_start
 
@@ -77,7 +77,7 @@ def _parse(name: str, value: Any) -> Any:
             case "runs" | "repeat":
                 return whole_number(value, int(name == "runs"), 100_000)
             case "alpha":
-                return _share(value)
+                return share(value)
             case "once":
                 return tuple(map(Path, value))
             case "learn" | "record" | "baseline":
@@ -85,16 +85,6 @@ def _parse(name: str, value: Any) -> Any:
     except InputError as error:
         raise InputError(f"{_flag(name)}: {error.message}", error.hint) from None
     return value
-
-
-def _share(text: str) -> float:
-    try:
-        share = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
-    except ValueError:
-        share = -1
-    if not 0 <= share <= 1:
-        raise InputError(f"`{text}` is not from 0 to 1", "write it as 0.45 or 45%")
-    return share
 
 
 def _check_destination(name: str, path: Path | None, kind: bytes) -> None:

@@ -7,7 +7,13 @@ from wringerx.cli import main
 from wringerx.native import lib
 
 TICK = 12  # nanoseconds, rounded up
-NO_PULSES = {"count": 0, "least_ns": None, "most_ns": None, "total_ns": 0, "overruns": 0}
+NO_PULSES = {
+    "count": 0,
+    "least_seconds": None,
+    "most_seconds": None,
+    "total_seconds": 0,
+    "overruns": 0,
+}
 
 
 @pytest.fixture
@@ -26,12 +32,16 @@ def status(wringerx):
     return status
 
 
+def about_ns(ns, within):
+    return pytest.approx(ns / 1e9, abs=within / 1e9)
+
+
 def test_a_new_probe_powers_its_device_and_passes_its_self_test(board, status):
     result = status(board)
     (arena,) = (section for section in board.firmware.sections if section.name == ".arena")
-    assert (result["protocol"], result["arena"]) == (lib.WX_PROTOCOL_VERSION, arena.size)
+    assert (result["protocol"], result["arena_bytes"]) == (lib.WX_PROTOCOL_VERSION, arena.size)
     assert (result["clock_hz"], result["clock_source"]) == (84_000_000, "crystal")
-    assert result["millivolts"] == pytest.approx(3300, abs=2)
+    assert result["volts"] == pytest.approx(3.3, abs=0.002)
     assert (result["pins"], result["warnings"]) == ([NO_PULSES] * 2, [])
     assert (board.view.power_cuts, list(board.view.drives)) == (0, [FLOATING] * 3)
 
@@ -40,7 +50,7 @@ def test_the_supply_is_measured(board, status):
     with board.paused():
         board.view.is_switch_dead = True
         board.run(10 * MILLISECOND)
-    assert status(board)["millivolts"] == 0
+    assert status(board)["volts"] == 0
 
 
 @pytest.mark.parametrize(("defects", "hz"), [(NO_HSE, 84_000_000), (NO_PLL, 16_000_000)])
@@ -49,7 +59,7 @@ def test_it_works_on_the_best_clock_that_it_can_get(defects, hz, status):
         board.pulse(0, 1, 500_000, 0)
         result = status(board)
     assert (result["clock_hz"], result["clock_source"]) == (hz, "internal")
-    assert result["pins"][0]["total_ns"] == pytest.approx(500_000, abs=1e9 / hz + 1)
+    assert result["pins"][0]["total_seconds"] == about_ns(500_000, within=1e9 / hz + 1)
     assert "own oscillator" in result["warnings"][0]
 
 
@@ -58,13 +68,13 @@ def test_it_goes_on_when_the_st_links_clock_stops(board, status):
     board.pulse(0, 1, 500_000, 0)
     result = status(board)
     assert (result["clock_hz"], result["clock_source"]) == (84_000_000, "internal")
-    assert result["pins"][0]["total_ns"] == pytest.approx(500_000, abs=TICK)
+    assert result["pins"][0]["total_seconds"] == about_ns(500_000, within=TICK)
 
 
 def test_a_converter_that_gives_nothing_is_no_reading(status):
     with Nucleo(defects=NO_ADC) as board:
         result = status(board)
-    assert result["millivolts"] is None
+    assert result["volts"] is None
     assert "cannot confirm a power failure" in result["warnings"][0]
 
 
@@ -76,9 +86,9 @@ def test_pulses_are_timed_to_a_tick(pin, board, status):
     assert pins[1 - pin] == NO_PULSES
     assert pins[pin] == {
         "count": 500,
-        "least_ns": pytest.approx(100, abs=TICK),
-        "most_ns": pytest.approx(40_000, abs=TICK),
-        "total_ns": pytest.approx(300 * 100 + 200 * 40_000, abs=500 * TICK),
+        "least_seconds": about_ns(100, within=TICK),
+        "most_seconds": about_ns(40_000, within=TICK),
+        "total_seconds": about_ns(300 * 100 + 200 * 40_000, within=500 * TICK),
         "overruns": 0,
     }
     assert status(board)["pins"] == [NO_PULSES] * 2
@@ -93,7 +103,7 @@ def test_both_pins_keep_up_with_the_stated_rate(board, status):
 
 def test_a_pulse_can_outlast_a_turn_of_the_timer(board, status):
     board.pulse(0, 1, 60_000 * MILLISECOND, 0)
-    assert status(board)["pins"][0]["most_ns"] == pytest.approx(60e9, abs=TICK)
+    assert status(board)["pins"][0]["most_seconds"] == about_ns(60e9, within=TICK)
 
 
 @pytest.mark.parametrize(("high", "low"), [(50, 50), (700, 100), (100, 1500), (3000, 3000)])
@@ -105,7 +115,8 @@ def test_pulses_that_come_too_fast_are_said_to_be_lost_and_none_is_mistimed(
     pin = result["pins"][0]
     assert pin["count"] < 2000
     assert "pin 0 changed too fast" in result["warnings"][0]
-    assert all(abs(time - high) <= TICK for time in (pin["least_ns"], pin["most_ns"]) if time)
+    times = filter(None, (pin["least_seconds"], pin["most_seconds"]))
+    assert all(time == about_ns(high, within=TICK) for time in times)
 
 
 def test_the_probe_answers_while_a_pin_carries_a_megahertz(board, status):

@@ -73,7 +73,7 @@ def test_on_no_wire_nothing_is_mapped_and_nothing_boots(probe):
 
 def test_the_status_says_what_an_emulator_cannot_measure(port, wringerx):
     code, status = wringerx("probe", "status", f"serial://{port}")
-    assert (code, status["clock_source"], status["millivolts"]) == (0, "emulated", None)
+    assert (code, status["clock_source"], status["volts"]) == (0, "emulated", None)
     assert len(status["warnings"]) == 2
 
 

@@ -9,7 +9,7 @@ from wringerx.lang.forms import Form
 from wringerx.lang.reader import read
 from wringerx.lang.source import Source
 from wringerx.lang.values import write
-from wringerx.session.settings import LARGEST_COUNT
+from wringerx.supply.numbers import LARGEST_COUNT
 
 Action = Callable[[Shell, str], None]
 

@@ -20,7 +20,8 @@ from wringerx.session.device import open_device
 from wringerx.session.playback import Playback
 from wringerx.session.saving import check_destination, located, save_all
 from wringerx.session.session import Session
-from wringerx.session.settings import LARGEST_COUNT, Settings, whole_number
+from wringerx.session.settings import Settings
+from wringerx.supply.numbers import LARGEST_COUNT, share, whole_number
 from wringerx.supply.units import Unit, parse, show
 
 _FIRST_BURST = 64  # cycles
@@ -63,7 +64,7 @@ def _length(text: str) -> int:
 
 
 def _quantity(text: str, unit: Unit) -> float:
-    value, (least, most) = parse(text, unit), _RANGES[unit]
+    value, (least, most) = share(text) if unit == "%" else parse(text, unit), _RANGES[unit]
     if not least <= value <= most:
         raise InputError(f"`{text}` is not from {show(least, unit)} to {show(most, unit)}")
     return value

@@ -11,8 +11,8 @@ from wringerx.native import ffi, lib
 from wringerx.session.outcome import Outcome
 from wringerx.session.playback import Playback
 from wringerx.session.session import Session
-from wringerx.session.settings import LARGEST_COUNT
 from wringerx.supply import Supply, Wave
+from wringerx.supply.numbers import LARGEST_COUNT
 
 RESOLUTION = 0.001
 # A larger burst ends somewhere else, and may meet a costlier recovery there.

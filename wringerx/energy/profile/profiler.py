@@ -25,7 +25,8 @@ from wringerx.lang.source import ScriptError
 from wringerx.session.device import open_device
 from wringerx.session.playback import Playback
 from wringerx.session.session import Session
-from wringerx.session.settings import LARGEST_COUNT, Settings
+from wringerx.session.settings import Settings
+from wringerx.supply.numbers import LARGEST_COUNT
 from wringerx.supply.spec import NOMINAL_VOLTS, Supply, Wave
 
 _ELF_MAGIC = b"\x7fELF"

@@ -1,4 +1,4 @@
-"""The `[in_band]` table of a network file."""
+"""The `[in-band]` table of a network file."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ class Plan:
 
 
 def read_plan(top: Table, ids: Collection[int]) -> Plan:
-    table = top.table("in_band", optional=True)
+    table = top.table("in-band", optional=True)
     table.allow("base", "drain", "updates")
     base = table.take("base", int, min(ids))
     if base not in ids:

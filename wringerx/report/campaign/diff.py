@@ -1,7 +1,6 @@
 """What changed between two campaigns, as text and as JSON."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 from itertools import groupby
 
 from click import style
@@ -18,9 +17,14 @@ _PREPOSITIONS = {"place": "in", "function": "during"}
 def diff_document(difference: Difference) -> Document:
     return success([*difference.gaps, *difference.warnings], not difference.gaps) | {
         "compared": difference.compared,
-        "worse": list(map(asdict, difference.worse)),
-        "better": list(map(asdict, difference.better)),
+        "worse": list(map(_change_fields, difference.worse)),
+        "better": list(map(_change_fields, difference.better)),
     }
+
+
+def _change_fields(change: Change) -> Document:
+    names = ("table", "kind", "name", "outcome", "old", "new")
+    return {name: getattr(change, name) for name in names} | {"estimated": change.is_estimate}
 
 
 def _change_text(change: Change) -> str:

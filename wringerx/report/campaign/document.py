@@ -1,7 +1,5 @@
 """A campaign's summary as JSON."""
 
-from dataclasses import asdict
-
 from wringerx.campaign.faults import OUTCOMES
 from wringerx.campaign.statistics import (
     failures,
@@ -12,7 +10,7 @@ from wringerx.campaign.statistics import (
     told,
     wilson,
 )
-from wringerx.campaign.summary import Counts, Group, HuntSummary, Summary, TableSummary
+from wringerx.campaign.summary import Counts, Group, HuntSummary, Limit, Summary, TableSummary
 from wringerx.report.campaign.ranking import worst_first
 from wringerx.report.campaign.verdict import doubts, verdict
 from wringerx.report.documents import Document, run_document, success
@@ -76,6 +74,11 @@ def _table(table: TableSummary) -> Document:
     }
 
 
+def _limit(limit: Limit) -> Document:
+    names = ("table", "outcome", "most", "found", "holds")
+    return {name: getattr(limit, name) for name in names} | {"undecided": limit.is_undecided}
+
+
 def _hunt(hunt: HuntSummary) -> Document:
     return {
         "name": hunt.name,
@@ -112,7 +115,7 @@ def campaign_document(summary: Summary) -> Document:
         "judged_by": summary.judged_by,
         "elapsed_seconds": round(summary.seconds, 3),
         "tables": list(map(_table, summary.tables)),
-        "limits": list(map(asdict, summary.limits)),
+        "limits": list(map(_limit, summary.limits)),
         "hunts": list(map(_hunt, summary.hunts)),
     }
 

@@ -18,7 +18,7 @@ def explanation_document(found: Explanation) -> Document:
         "bound": found.bound,
         "covered": found.covered,
         "length": found.length,
-        "is_shortest": found.is_shortest,
+        "shortest": found.is_shortest,
         "events": list(map(_event_fields, found.events)),
         "machine": found.machine and _machine_fields(found.machine, found.parts),
         "violation": found.violation and violation_fields(found.violation),
