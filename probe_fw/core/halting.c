@@ -96,7 +96,7 @@ static bool arm_breakpoint(wx_target *target, uint32_t address) {
     wx_halting *halting = halting_of(target);
     if (breaks_at(halting, address))
         return true;
-    if (!has_room(halting, 1, NULL))
+    if (address > target->capabilities.break_end - 1 || !has_room(halting, 1, NULL))
         return false;
     halting->armed.breakpoints[halting->armed.breakpoint_count++] = address;
     return halting->must_arm = true;

@@ -15,7 +15,7 @@ typedef struct {
     uint16_t comparators;       /* for breakpoints; WX_UNLIMITED on a simulator */
     uint16_t watch_comparators; /* a pool of its own for watchpoints; 0 if they share the first */
     uint8_t watch_cost;         /* comparators that one watched range takes */
-    uint8_t watch_span;   /* if not 0, it takes as many for each aligned block of so many bytes */
+    uint16_t watch_span;  /* if not 0, it takes as many for each aligned block of so many bytes */
     uint8_t halt_latency; /* instructions that may run after a watchpoint hits */
     bool cycle_counter;
     bool sees_dma;
@@ -26,6 +26,7 @@ typedef struct {
     uint8_t register_count;
     uint8_t pc_register;
     uint8_t sp_register;
+    uint32_t break_end; /* if not 0, its breakpoints reach only the addresses below this */
     uint32_t data_base; /* added to a pointer or to SP, it gives the address in this interface */
 } wx_capabilities;
 

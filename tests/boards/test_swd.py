@@ -5,7 +5,11 @@ import pytest
 from tests.boards.firmware import build_checkpoints
 from tests.boards.swd.rig import Option, Port, outcome_of, session_for
 from tests.toolchain import build_cortex_m
+from wringerx.errors import InputError
 from wringerx.native import lib
+from wringerx.probe.stepping import Watchpoint
+from wringerx.session.debugger import Debugger
+from wringerx.session.workspace import Workspace
 
 NOISY, PROMPT = Option.WAITS | Option.PARITY_ERRORS, Option.PROMPT_WATCHES
 
@@ -161,3 +165,18 @@ def test_wire_clocks(tmp_path, core, most):
     found.append(port.pins.clocks - before)
     print(core, dict(zip([*cases, "power failure"], found, strict=True)))
     assert all(0 < count <= limit for count, limit in zip(found, most, strict=True))
+
+
+def test_what_no_comparator_covers_does_not_end_a_debugging_session(tmp_path):
+    elf = build_cortex_m(tmp_path, TICKING, "-DPERIOD=99")
+    session = session_for(elf, "", 0, nv=("0x20010000:0x40000",))
+    debugger, ram = Debugger(session), 0x20000000
+    debugger.watchpoints = {Watchpoint(ram, 0x28000)}
+    with pytest.raises(InputError, match="too few for its size"):
+        debugger.step()
+    debugger.watchpoints, debugger.breakpoints = set(), {ram}
+    assert debugger.step().reason == "step"
+    debugger.breakpoints = set()
+    Workspace(debugger).evaluate(f"(on (write (range {ram} {ram + 0x28000})) (halt!))")
+    assert debugger.resume().reason == "halt"
+    session.close()

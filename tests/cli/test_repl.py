@@ -198,6 +198,12 @@ def test_a_check_that_comes_after_the_finish_is_no_pass(piped):
     assert piped(late + ",goto start")[0] == 4
     assert piped(late + ",goto start\n,continue")[0] == 0
     assert piped(",continue\n(on boot (log 1))")[0] == 0
+    assert piped(',continue\n(on (write thread) (violation "never"))')[0] == 4
+
+
+def test_a_violation_does_not_hide_the_error_that_follows_it(piped):
+    code, out, err = piped('(on (call main) (violation "first") (car 1))\n,continue')
+    assert code == 2 and "violation: first" in out and "`car` needs a pair" in err
 
 
 @pytest.mark.parametrize(

@@ -156,3 +156,24 @@ def test_plan_shows_each_kind_of_node(tmp_path, capsys):
     assert main(["plan", str(script), "--network", str(file)]) == 0
     first, second = capsys.readouterr().out.split("node 4:")
     assert first.startswith("nodes 0..3:") and "power-fail!" in second and "%send" in first
+
+
+def test_the_nodes_that_never_ran_a_check_are_named(tmp_path):
+    script = """(on (given boot (= node-id 0)) (send 1 'x 1))
+    (on (message 'x) (check "fine" (= (arg 0) 1)))
+    (on (given (message 'x) (= node-id 1)) (check "chosen" (= (arg 0) 1)))"""
+    result = run(tmp_path, LINE, script, time_limit=0.1)
+    (warning,) = result.json["warnings"]
+    assert result.ok and "never ran on nodes 0, 2 and 3, where `(message 'x)` never" in warning
+
+
+def test_a_message_to_a_node_out_of_reach_gets_a_warning(tmp_path):
+    script = "(on boot (send (* 2 node-id) 'x) (broadcast 'x))"
+    (warning,) = run(tmp_path, LINE, script, time_limit=0.1).json["warnings"]
+    assert warning.startswith("nodes 2 and 3: 2 messages") and "2 -> 4 and 3 -> 6" in warning
+
+
+def test_a_node_that_is_off_at_the_end_has_the_networks_time(tmp_path):
+    file = LINE + nodes(4, 'supply = "10uF,in=1uA"') + nodes(5, 'outages = "0.1s.."')
+    *_, harvesting, failed = run(tmp_path, file, time_limit=0.5).json["nodes"]
+    assert [(one["state"], one["seconds"]) for one in (harvesting, failed)] == [("off", 0.5)] * 2

@@ -88,6 +88,11 @@ class Effects:
         acts = any(node.name in ACTIONS for node in primitives)
         return Role.NOTABLE if acts or rule.is_written_out else Role.SILENT
 
+    def may_report(self, rule: Rule) -> bool:
+        """Whether its handler can raise a violation."""
+        nodes = self.reachable(rule.handler, True)
+        return any(isinstance(node, Primitive) and _is_violation(node) for node in nodes)
+
     def count_actions(self) -> int:
         """Those that a handler may take."""
         handlers = [n for n in descendants(self._program) if isinstance(n, Lambda) and n.is_handler]

@@ -64,8 +64,9 @@ class Coverage:
 
 
 def _judge_idle_nodes(outcome: NetworkOutcome, use: _Use) -> None:
-    """Most triggers are meant for some nodes only. These are the ones that a node has missed."""
-    rule, missing = use.rule, defaultdict(list)
+    """A trigger may be meant for some nodes only, so the others leave a doubt only if they had no
+    chance. They are named, unless a library or the trigger itself has chosen the nodes."""
+    rule, missing, unfired = use.rule, defaultdict(list), []
     for member in use.idle:
         if not member.outcome.boots:
             missing["which never had power", True].append(member.id)
@@ -74,6 +75,12 @@ def _judge_idle_nodes(outcome: NetworkOutcome, use: _Use) -> None:
         elif rule.follows_registers:  # Only an invariant with no `at` does.
             start = rule.trigger_text
             missing[f"where `{start}` never fired", start == USUAL_START].append(member.id)
+        elif not (rule.span.source.bundled or "node-id" in rule.trigger_text):
+            unfired.append(member.id)
+    if unfired:
+        text = f"{rule.span}: this check never ran on {named(unfired)}"
+        text += f", where `{rule.trigger_text}` never fired"
+        outcome.warnings += [text] * (text not in outcome.warnings)
     for (why, is_doubt), ids in missing.items():
         outcome.has_blind_spot = True
         text = f"{rule.span}: this check never ran on {named(ids)}, {why}"

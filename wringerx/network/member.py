@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 from wringerx.errors import TargetError
@@ -148,6 +149,9 @@ class Member:
                 standing.clock.cycles,
             )
             outcome.boots, outcome.energy = standing.boots, self.node.simulator.energy()
+            if not standing.has_power:  # Its clock stands at its last event, or at its next boot.
+                seconds = max(self._clock() / 1e9, outcome.energy.powered_seconds)
+                outcome.energy = replace(outcome.energy, seconds=seconds)
             outcome.supply = self.node.simulator.supply
             self.kind.session.note_simulator(self.node, outcome)
         traffic = medium.traffic(self.id, False), medium.traffic(self.id, True)

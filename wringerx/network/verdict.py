@@ -45,7 +45,7 @@ def judge(
             )
     else:
         outcome.warnings += [*_partition(network), *_flood(outcome, network, medium)]
-    outcome.warnings += _about_radios(outcome, medium)
+    outcome.warnings += [*_about_radios(outcome, medium), *_unreached(medium, members)]
     coverage.judge(outcome)
 
 
@@ -110,6 +110,16 @@ def _unread(medium: Medium, ids: Collection[int]) -> Iterator[str]:
         yield f"`on-node` never found {named(never)} up, so the checks that ask there never ran"
     if lost := [id for id, one in counts.items() if one.reads_of_no_node]:
         yield f"on {named(lost)}, `on-node` was given an id that no node has, and its check ended"
+
+
+def _unreached(medium: Medium, ids: Collection[int]) -> Iterator[str]:
+    counts = {id: one for id in ids if (one := medium.counts(id)).unreached}
+    if counts:
+        pairs = (f"{id} -> {one.unreached_id}" for id, one in counts.items())
+        yield (
+            f"{named(counts)}: {sum(one.unreached for one in counts.values()):,} messages were "
+            f"lost, since no link leads to their destination, as for {phrase(pairs, most=3)}"
+        )
 
 
 def _unsettled(members: Mapping[int, Member]) -> Iterator[str]:

@@ -33,6 +33,8 @@ class RefusedError(TargetError):
     def __init__(self, command: str, refusal: int) -> None:
         name = ffi.typeof("wx_refusal").elements.get(refusal, str(refusal))
         cause = name.removeprefix("WX_REFUSAL_").lower().replace("_", " ")
+        if refusal == lib.WX_REFUSAL_NO_COMPARATOR:
+            cause = "the device's comparators cannot cover an address that the scripts need"
         super().__init__(f"the probe refused `{command}`: {cause}")
         self.refusal = refusal
 

@@ -86,7 +86,7 @@ class Controls:
     def no_comparator(self) -> InputError:
         is_real = self._probe.capabilities.is_real
         return InputError(
-            "the chip has no comparator left for that watchpoint",
+            "the chip has no comparator left for that watchpoint, or too few for its size",
             _BY_HANDLER if is_real else "leave out --like-hardware",
         )
 

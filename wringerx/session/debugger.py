@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from wringerx.errors import InputError, TargetError, WringerxError
 from wringerx.lang.compiler import Program
+from wringerx.lang.effects import Effects
 from wringerx.lang.module import Role
 from wringerx.lang.values import Value, write
 from wringerx.native import lib
@@ -281,7 +282,7 @@ class Debugger:
             else:
                 message = message or "it sleeps or loops, with nothing to end that"
         violations = self._tell()
-        if any(not violation.accepted for violation in violations):
+        if reason != "error" and any(not violation.accepted for violation in violations):
             reason = "violation"
         return reason and Stop(reason, self.position, violations, message=message)
 
@@ -365,7 +366,7 @@ class Debugger:
         except InputError:
             self.unload(slot)
             raise
-        if was_finished and any(rule.role is Role.CHECK for rule in program.module.rules):
+        if was_finished and _judges(program):
             self._unchecked.add(slot)
         self._tell()
         return Loaded(outputs, logs, stop)
@@ -386,3 +387,8 @@ class Debugger:
         self._unchecked.discard(slot)
         if slot in self._stepper.modules:
             self._stepper.unload(slot)
+
+
+def _judges(program: Program) -> bool:
+    effects = Effects(program.tree)
+    return any(rule.role is Role.CHECK or effects.may_report(rule) for rule in program.module.rules)

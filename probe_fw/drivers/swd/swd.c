@@ -64,6 +64,8 @@ static void attach(wx_debug_port *port, const wx_attachment *attachment) {
         .comparators = swd->units.breakpoint_room,
         .watch_comparators = swd->units.watch_room,
         .watch_cost = swd->units.watch_room ? 1 : UINT8_MAX, /* the FPB cannot stand in */
+        .watch_span = (uint16_t)(1u << swd->units.widest_mask),
+        .break_end = swd->units.breaks_anywhere ? 0 : WX_M_CODE_END,
         .halt_latency = WX_SWD_HALT_LATENCY,
         .cycle_counter = swd->units.counts_cycles,
         .armed_before_boot = is_held_by_pin,

@@ -91,6 +91,20 @@ static void drop(wx_station *sender, wx_frame *frame, wx_hop_fate fate) {
     }
 }
 
+static void put_on_air(wx_station *sender, wx_frame *frame, uint64_t done_ns) {
+    wx_network *network = sender->network;
+    bool is_in_reach = frame->destination == WX_BROADCAST;
+    for (size_t i = 0; i < sender->links.count; i++) {
+        wx_net_link *link = &sender->links.items[i];
+        is_in_reach |= network->stations[link->to].id == frame->destination;
+        cross(network, link, frame, done_ns);
+    }
+    if (frame->is_message && !is_in_reach) {
+        sender->counts.unreached++;
+        sender->counts.unreached_id = frame->destination;
+    }
+}
+
 void wx_air_send(wx_station *sender, uint64_t ns, uint32_t destination, bool is_message,
                  const uint8_t *bytes, uint32_t size) {
     wx_network *network = sender->network;
@@ -118,8 +132,7 @@ void wx_air_send(wx_station *sender, uint64_t ns, uint32_t destination, bool is_
     } else if (destination == sender->id) {
         dispatch(sender, (wx_arrival){done_ns, frame, 0, 1, 1});
     } else {
-        for (size_t i = 0; i < sender->links.count; i++)
-            cross(network, &sender->links.items[i], frame, done_ns);
+        put_on_air(sender, frame, done_ns);
     }
     let_go(frame);
 }

@@ -68,6 +68,8 @@ typedef struct {
     /* A bit for each rule that has read its variables: while it was not up, and while it was. */
     uint8_t readers[2][128];
     uint64_t reads_of_no_node; /* by its own script */
+    uint64_t unreached;        /* messages that it sent to a node to which it has no link */
+    uint32_t unreached_id;     /* of the latest */
     uint32_t refused_acts;
     uint32_t dropped_tag; /* of the latest message that found its queue full */
 } wx_net_counts;
