@@ -1,4 +1,7 @@
-"""The two ways in which a job fails, each with its exit code."""
+"""The two ways in which a job fails, and the exit codes."""
+
+INCONCLUSIVE = 4
+INTERRUPTED, BROKEN_PIPE = 130, 141  # as a shell gives them
 
 
 class WringerxError(Exception):

@@ -6,7 +6,7 @@ import contextlib
 import os
 import re
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -37,7 +37,7 @@ class Wringerx:
         self,
         *scripts: keywords.File,
         text: str | None = None,
-        log: Callable[[str], object] | None = print,
+        log: keywords.Log | None = print,
         **settings: Unpack[keywords.LoadSettings],
     ) -> wringerx.Result:
         __tracebackhide__ = True
@@ -64,18 +64,62 @@ class Wringerx:
         settings.setdefault("save", f"{self._results}{os.sep}")
         return self._require(wringerx.budget, *scripts, text=text, **settings)
 
+    def profile(
+        self,
+        *files: keywords.File,
+        text: str | None = None,
+        between: Sequence[tuple[str, str]] = (),
+        log: keywords.Log | None = print,
+        **settings: Unpack[keywords.ProfileSettings],
+    ) -> wringerx.Result:
+        __tracebackhide__ = True
+        return self._require(
+            wringerx.profile, *files, text=text, between=between, log=log, **settings
+        )
+
+    def explain(
+        self,
+        *files: keywords.File,
+        text: str | None = None,
+        **settings: Unpack[keywords.ExplainSettings],
+    ) -> wringerx.Result:
+        __tracebackhide__ = True
+        return self._require(wringerx.explain, *files, text=text, **settings)
+
+    def triage(
+        self,
+        *files: keywords.File,
+        text: str | None = None,
+        log: keywords.Log | None = print,
+        **settings: Unpack[keywords.TriageSettings],
+    ) -> wringerx.Result:
+        __tracebackhide__ = True
+        return self._require(wringerx.triage, *files, text=text, log=log, **settings)
+
+    def replay(
+        self,
+        file: keywords.File,
+        /,
+        *,
+        log: keywords.Log | None = print,
+        **settings: Unpack[keywords.ReplaySettings],
+    ) -> wringerx.Result:
+        __tracebackhide__ = True
+        return self._require(wringerx.replay, file, log=log, **settings)
+
     def run_campaign(
         self,
         file: keywords.File,
         /,
         *scripts: keywords.File,
+        text: str | None = None,
         **settings: Unpack[keywords.CampaignSettings],
     ) -> wringerx.Result:
         __tracebackhide__ = True
         if settings.get("db") is None:  # The test's own store may be of an earlier build.
             settings["db"] = self._results / "campaign.db"
             settings.setdefault("restart", True)
-        result = self._require(wringerx.run_campaign, file, *scripts, **settings)
+        result = self._require(wringerx.run_campaign, file, *scripts, text=text, **settings)
         if result.json["verdict"] == "finished" and not settings.get("allow_inconclusive"):
             hint = "hint: add [limits] to it, or pass allow_inconclusive=True and judge its result"
             message = f"the campaign has no limits, so no fault can fail it\n{hint}"
@@ -105,7 +149,12 @@ def _headline(result: wringerx.Result) -> str:
     names = dict.fromkeys(one.name for one in result.violations if not one.accepted)
     if names:
         return f"violation: {', '.join(names)}"
-    return "the campaign failed" if result.json.get("verdict") == "failed" else "inconclusive"
+    verdict = result.json.get("verdict")
+    if verdict == "failed":
+        return "the campaign failed"
+    if result.json["complete"] and "ending" in result.json:  # of a triage
+        return f"failure: {verdict or result.json['ending']}"
+    return "inconclusive"
 
 
 @pytest.fixture(name="wringerx")

@@ -29,3 +29,8 @@ def did_you_mean(name: str, known: Iterable[str]) -> str | None:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def as_flag(name: str) -> str:
+    """Of a setting: `--max-cycles` for `max_cycles`."""
+    return f"--{name.replace('_', '-')}"

@@ -120,6 +120,15 @@ def refuse_overwriting(flag: str, path: Path, others: Iterable[Path | None]) -> 
             raise InputError(f"{flag} would overwrite {other}", "choose another name")
 
 
+def refuse_other_kind(flag: str, path: Path | None, noun: str, mark: bytes) -> None:
+    """It replaces only an empty file, or one that has `mark` near its start."""
+    start = read_start(path, 500) if path and os.path.isfile(path) else b""
+    if start.strip() and mark not in start:
+        raise InputError(
+            f"{flag} would overwrite {path}, which is no {noun}", "choose another name"
+        )
+
+
 def check_writable(flag: str, path: Path) -> None:
     """In it, if it is a folder, and else in the nearest one above it."""
     above = (one for one in path.absolute().parents if os.path.exists(one))

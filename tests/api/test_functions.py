@@ -1,16 +1,19 @@
 """The public API, used as a user would."""
 
 import dataclasses
+import inspect
 import json
 import re
 from pathlib import Path
 
+import click
 import pytest
 
 import wringerx
 from tests.scripts import EXAMPLES
 from wringerx.api import keywords
 from wringerx.cli import commands, main
+from wringerx.pytest_plugin import Wringerx
 
 FIXED = {"elf": "fixed.elf", "until": "app_done"}
 
@@ -78,6 +81,11 @@ def test_a_campaign_is_ok_within_its_limits():
     with pytest.raises(wringerx.InputError, match="restart"):
         wringerx.run_campaign("lax.toml", db="b.db", seed=0)
     assert wringerx.run_campaign("lax.toml", db="b.db", seed=0, restart=True).json["seed"] == 0
+    row = wringerx.run_campaign("strict.toml", csv="a.csv").json["tables"][0]["places"][0]["rows"]
+    for outcome, number in row.items():
+        assert wringerx.replay("strict.db", row=number).json["outcome"] == outcome
+    assert row and Path("a.csv").exists()
+    assert not wringerx.run_campaign("lax.toml", text='(on finish (violation "typed"))').ok
     Path("no.scm").write_text('(on finish (check "no" #f))')
     golden = wringerx.run_campaign("lax.toml", "no.scm")
     assert not golden.ok and [violation.id for violation in golden.violations] == ["no"]
@@ -114,12 +122,22 @@ def test_bad_input_is_an_input_error(scripts, settings, message):
         (commands.hunt, keywords.HuntSettings),
         (commands.budget, keywords.BudgetSettings),
         (commands.explain, keywords.ExplainSettings),
+        (commands.profile, keywords.ProfileSettings),
+        (commands.triage, keywords.TriageSettings),
         (commands.replay, keywords.ReplaySettings),
         (commands.campaign_run, keywords.CampaignSettings),
     ],
 )
-def test_each_keyword_is_a_flag_of_its_command(command, settings):
-    assert set(settings.__annotations__) <= {parameter.name for parameter in command.params}
+def test_the_keywords_are_the_flags_of_the_command(command, settings):
+    flags = {one.name for one in command.params if isinstance(one, click.Option)}
+    apart = {"json", "junit", "repl", "expressions", "scripts", "between"}
+    assert set(settings.__annotations__) == flags - apart
+
+
+def test_the_fixture_has_every_function_with_the_same_parameters():
+    for name in (name for name in wringerx.__all__ if name.islower()):
+        _, *own = inspect.signature(getattr(Wringerx, name)).parameters
+        assert own == list(inspect.signature(getattr(wringerx, name)).parameters)
 
 
 def test_the_manual_names_all_that_is_public():

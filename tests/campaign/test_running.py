@@ -298,7 +298,8 @@ def test_a_hunt_takes_from_the_campaign_what_its_scripts_leave_out(project):
 def test_diff_names_what_got_worse_across_a_rebuild(project):
     project.write(f'{TOP}[[faults]]\nmodel = "power-fail"\nduring = ["save_state"]')
     project.run("--db", "old.db"), project.run("--elf", "buggy.elf")
-    code, report = project.json("campaign", "diff", "old.db", "c.db")
+    code, report = project.json("campaign", "diff", "old.db", "c.db", "--junit", "diff.xml")
+    assert '<failure message="it got worse">' in Path("diff.xml").read_text()
     assert code == 1 and "save_state" in [change["name"] for change in report["worse"]]
     code, text = project.text("campaign", "diff", "c.db", "old.db")
     assert code == 0 and "better: power-failure during save_state" in text

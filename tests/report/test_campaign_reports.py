@@ -33,11 +33,12 @@ from wringerx.campaign.statistics import FAILURES, wilson
 from wringerx.errors import InputError
 from wringerx.report.campaign import wording
 from wringerx.report.campaign.document import campaign_document
-from wringerx.report.campaign.junit import write_junit
+from wringerx.report.campaign.junit import campaign_suite
 from wringerx.report.campaign.page import write_html
 from wringerx.report.campaign.table import COLUMNS, write_csv
 from wringerx.report.campaign.terminal import summary_lines
 from wringerx.report.documents import dumps
+from wringerx.report.junit import write_junit
 
 MANUAL = Path(__file__).resolve().parents[2] / "docs" / "campaign-reports.md"
 
@@ -63,7 +64,7 @@ def records_of(tmp_path):
 @pytest.fixture
 def cases_of(tmp_path):
     def read(summary, allow_inconclusive=False):
-        write_junit(tmp_path / "r.xml", summary, "n.db", allow_inconclusive)
+        write_junit(tmp_path / "r.xml", [campaign_suite(summary, "n.db", allow_inconclusive)])
         cases = ElementTree.parse(tmp_path / "r.xml").iter("testcase")
         return {case.get("name"): next(iter(case), None) for case in cases}
 

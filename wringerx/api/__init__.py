@@ -1,6 +1,6 @@
 """What `import wringerx` gives: the commands as functions."""
 
-from wringerx.api.jobs import (
+from wringerx.api.functions import (
     budget,
     explain,
     hunt,

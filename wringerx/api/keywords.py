@@ -1,13 +1,15 @@
 """The keywords of each function. They become the text of flags, which is checked in one place."""
 
 import os
-from collections.abc import Mapping, Sequence
-from typing import Any, TypedDict
+from collections.abc import Callable, Mapping, Sequence
+from typing import TypedDict
 
 from wringerx.errors import InputError
+from wringerx.session.settings import Flags, given_flags
 from wringerx.spelling import did_you_mean, listing
 
 File = str | os.PathLike[str]
+Log = Callable[[str], object]
 
 
 class _Reporting(TypedDict, total=False):
@@ -15,7 +17,7 @@ class _Reporting(TypedDict, total=False):
     target: str | None
     power: str | None
     flash: bool
-    time_limit: float | None
+    time_limit: float | str | None
     like_hardware: bool
     accept: File | None
     allow_inconclusive: bool
@@ -50,7 +52,7 @@ class LoadSettings(_Shared, _Tracing, total=False):
 
 class HuntSettings(_Shared, _Tracing, total=False):
     depth: int | None
-    timeout: float | None
+    timeout: float | str | None
     all: bool
     jobs: int | None
     memory: int | str | None
@@ -60,9 +62,9 @@ class HuntSettings(_Shared, _Tracing, total=False):
 class BudgetSettings(_Shared, total=False):
     on: str | None
     off: str | None
-    timeout: float | None
+    timeout: float | str | None
     current: str | None
-    resolution: str | None
+    resolution: float | str | None
     longest: int | None
     save: File | None
 
@@ -83,7 +85,7 @@ class ExplainSettings(_Shared, total=False):
     since: str | None
     leds: str | None
     depth: int | None
-    timeout: float | None
+    timeout: float | str | None
     memory: int | str | None
     save: File | None
     dot: File | None
@@ -100,18 +102,22 @@ class TriageSettings(_Shared, total=False):
     repeat: int | None
     once: File | Sequence[File]
     failed: bool
-    alpha: float | None
+    alpha: float | str | None
     read_only: bool
 
 
 class ReplaySettings(_Reporting, _Tracing, total=False):
-    pass
+    row: int | None
+    finding: int | None
 
 
 class CampaignSettings(_Shared, total=False):
     db: File | None
     restart: bool
     jobs: int | None
+    scheduler: str | None
+    html: File | None
+    csv: File | None
 
 
 _REPEATED = (
@@ -127,9 +133,9 @@ _REPEATED = (
 )
 
 
-def flags_of(settings: Mapping[str, object], kinds: Mapping[str, object]) -> dict[str, Any]:
-    """`kinds` are the annotations of the keywords that are allowed."""
-    flags: dict[str, Any] = {}
+def flags_of(settings: Mapping[str, object], allowed: type) -> Flags:
+    kinds = allowed.__annotations__
+    flags: Flags = {}
     for name, value in settings.items():
         if name not in kinds:
             hint = did_you_mean(name, list(kinds)) or f"there are {listing(list(kinds), most=30)}"
@@ -147,7 +153,7 @@ def flags_of(settings: Mapping[str, object], kinds: Mapping[str, object]) -> dic
             flags[name] = "..".join(_text(name, one) for one in value)
         else:
             flags[name] = _text(name, value)
-    return flags
+    return given_flags(flags)
 
 
 def pairs_of(name: str, value: object) -> list[tuple[str, str]]:

@@ -1,14 +1,15 @@
 """What the functions give. It is all taken from the JSON, which is a public format already."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from click import unstyle
 
-from wringerx.report.documents import Document, dumps
+from wringerx.jobs.answer import Answer
+from wringerx.report.documents import dumps
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,19 +45,19 @@ class Result:
         return self.ok
 
 
-def result_of(ok: bool, document: Document, lines: Iterable[str]) -> Result:
-    data = json.loads(dumps(document))
+def result_of(answer: Answer) -> Result:
+    data = json.loads(dumps(answer.document()))
     runs = [*data.get("profiles", [data]), *filter(None, [data.get("plain")])]
     violations = [
         *(_violation(one, run["replay"]) for run in runs for one in run.get("violations", ())),
         *(_violation(one["violation"], one["replay"]) for one in data.get("findings", ())),
     ]
     return Result(
-        ok=ok,
+        ok=not answer.exit_code,
         violations=tuple(violations),
         outputs=tuple(data.get("steady", runs[0]).get("outputs", ())),
         warnings=tuple(data["warnings"]),
-        report=unstyle("\n".join(lines)),
+        report=unstyle("\n".join(answer.lines)),
         json=data,
     )
 

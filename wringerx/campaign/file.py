@@ -5,20 +5,19 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Literal, TypeVar
 
 from wringerx.bundled import bundled_folder
 from wringerx.campaign.faults import AREAS, MODELS, Faults
 from wringerx.campaign.limits import SUBJECTS, Rule
 from wringerx.chips.table import Table
 from wringerx.errors import InputError
+from wringerx.lang.source import Source
 from wringerx.network.keys import ids_at
 from wringerx.network.wording import named as phrase_for_nodes
-from wringerx.session.settings import from_flags
+from wringerx.session.settings import Flags, from_flags
 from wringerx.spelling import did_you_mean, listing
 from wringerx.supply.numbers import whole_number
-
-Flags = dict[str, Any]  # named as the fields of `Settings`, with their text
 
 _TEXTS = (
     "chip", "until", "seed", "target", "max-cycles", "arena", "handler-steps", "jobs", "depth",
@@ -70,6 +69,7 @@ class CampaignFile:
     db: Path
     html: Path | None
     csv: Path | None
+    typed: Source | None = None  # a script that the command has as text
 
 
 def ready_made() -> dict[str, Path]:

@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from wringerx.campaign.faults import Faults
-from wringerx.campaign.file import CampaignFile, Flags
+from wringerx.campaign.file import CampaignFile
 from wringerx.errors import InputError
 from wringerx.lang.compiler import Script
 from wringerx.lang.forms import Form, ListForm, keyword_of
 from wringerx.lang.source import Source
 from wringerx.network.network import Network
 from wringerx.session.session import Session
-from wringerx.session.settings import Settings, from_flags, settle
+from wringerx.session.settings import Flags, Settings, from_flags, given_flags, settle
 from wringerx.userfiles import Copies
 
 # The settings that decide a run. A hunt with scripts of its own falls back on the campaign's.
@@ -92,14 +92,16 @@ class Inputs:
 def gather(campaign: CampaignFile, flags: Flags) -> tuple[Inputs, Settings, list[Session]]:
     """Reads and compiles everything once. The sessions are the faults' and then the hunts'.
     `flags` are those of the command line."""
-    typed = {name: value for name, value in flags.items() if value not in (None, False, ())}
-    given = campaign.flags | typed
+    flags = given_flags(flags)
+    given = campaign.flags | flags
     scripts = _read(campaign.scripts)
+    if campaign.typed:
+        scripts += ((campaign.typed.name, campaign.typed.text),)
     hunts = tuple(
         HuntInputs(
             hunt.name,
             scripts if hunt.scripts is None else _read(hunt.scripts),
-            None if "until" in typed else hunt.until,
+            None if "until" in flags else hunt.until,
         )
         for hunt in campaign.hunts
     )

@@ -15,7 +15,7 @@ from wringerx.campaign.bench import Bench
 from wringerx.campaign.cluster import Cluster
 from wringerx.campaign.engine import Engine
 from wringerx.campaign.faults import Chunk, Row
-from wringerx.campaign.file import CampaignFile, Flags
+from wringerx.campaign.file import CampaignFile
 from wringerx.campaign.inputs import differences, gather, ignores_target
 from wringerx.campaign.limits import judged
 from wringerx.campaign.store import DeviceNotes, Store, StoredFinding, StoredHunt
@@ -26,7 +26,7 @@ from wringerx.errors import InputError, TargetError
 from wringerx.search.hunt import Hunter
 from wringerx.search.result import Hunt
 from wringerx.session.outcome import Outcome
-from wringerx.session.settings import from_flags
+from wringerx.session.settings import Flags, from_flags
 from wringerx.spelling import phrase
 
 _MOST_LOSSES = 2

@@ -1,23 +1,17 @@
-"""The commands. Each gives its exit code."""
+"""The commands. Each imports its job only when it is run, and gives its exit code."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from wringerx import __version__
 from wringerx.cli import options
 from wringerx.cli.console import Console
-from wringerx.errors import InputError
-from wringerx.lang.compiler import Script
 from wringerx.report import documents, terminal
-from wringerx.session.outcome import Outcome
 from wringerx.session.session import Session, read_scripts
-from wringerx.session.settings import Settings
-
-if TYPE_CHECKING:
-    from wringerx.report.trace.files import TraceFiles
+from wringerx.session.settings import Flags
 
 pass_console = click.make_pass_decorator(Console)
 
@@ -31,33 +25,15 @@ def wringerx() -> None:
     """
 
 
-def _read(
-    console: Console, paths: Sequence[Path], flags: dict[str, Any]
-) -> tuple[list[Script], Settings]:
-    console.junit = Path(flags["junit"]) if flags["junit"] else None
-    scripts, settings = read_scripts(paths, **flags)
-    console.json, console.junit = settings.json, settings.junit
-    return scripts, settings
-
-
-def _trace_files(
-    session: Session, tracing: dict[str, Any], replay_file: Path | None = None
-) -> "TraceFiles | None":
-    if not any(tracing.values()):
-        return None
-    from wringerx.report.trace.files import TraceFiles
-
-    return TraceFiles(session, **tracing, replay_file=replay_file)
-
-
-def _report_run(console: Console, outcome: Outcome, settings: Settings) -> int:
-    console.write_junit(outcome, settings.allow_inconclusive)
-    console.show(lambda: documents.run_document(outcome), terminal.run_lines(outcome))
-    return outcome.exit_code(settings.allow_inconclusive)
+def _require_script(scripts: Sequence[Path], flags: Flags) -> None:
+    if not scripts and not flags["expressions"] and not flags["network"]:
+        raise click.UsageError(
+            "Missing argument 'SCRIPT...' or option '-e'.", click.get_current_context()
+        )
 
 
 @wringerx.command()
-@options.any_scripts
+@options.scripts
 @options.expressions
 @options.running
 @options.in_band
@@ -67,32 +43,15 @@ def _report_run(console: Console, outcome: Outcome, settings: Settings) -> int:
 @pass_console
 def load(console: Console, /, scripts: Sequence[Path], **flags: Any) -> int:
     """Run the firmware under the scripts, and report violations."""
-    if not scripts and not flags["expressions"] and not flags["network"]:
-        raise click.UsageError(
-            "Missing argument 'SCRIPT...' or option '-e'.", click.get_current_context()
-        )
-    tracing = options.take_tracing(flags)
-    parsed, settings = _read(console, scripts, flags)
-    if settings.network:
-        from wringerx.api.networks import load_network, open_network
+    _require_script(scripts, flags)
+    from wringerx.jobs import load as job
 
-        network = console.hold(open_network(parsed, settings))
-        return _report_run(console, load_network(network, console.log, tracing), settings)
-    session = console.hold(Session(parsed, settings))
-    files = _trace_files(session, tracing)
-    if session.settings.save is None:
-        outcome = session.run(console.log)
-    else:
-        from wringerx.session.saving import run_and_save
-
-        outcome = run_and_save(session, console.log)
-    if files:
-        files.write_run(outcome)
-    return _report_run(console, outcome, session.settings)
+    return console.tell(job.load(console, scripts, console.begin(flags)))
 
 
+@options.hiding("network", *options.OF_A_DEVICE)
 @wringerx.command()
-@options.any_scripts
+@options.scripts
 @options.expressions
 @options.hunting
 @options.save
@@ -101,12 +60,12 @@ def load(console: Console, /, scripts: Sequence[Path], **flags: Any) -> int:
 @pass_console
 def hunt(console: Console, /, scripts: Sequence[Path], **flags: Any) -> int:
     """Search every schedule of power failures for one that breaks the firmware."""
-    from wringerx.cli.hunting import run_hunt
+    from wringerx.jobs import hunt as job
 
-    tracing = options.take_tracing(flags)
-    return run_hunt(console, *_read(console, scripts, flags), tracing)
+    return console.tell(job.hunt(console, scripts, console.begin(flags)))
 
 
+@options.hiding("network")
 @wringerx.command()
 @click.argument("files", metavar="[SCRIPT...] [ELF...]", nargs=-1, type=Path)
 @options.profiling
@@ -119,11 +78,12 @@ def profile(console: Console, /, files: Sequence[Path], **flags: Any) -> int:
 
     To compare builds, name several ELFs, each after its scripts.
     """
-    from wringerx.cli.profile import run_profile
+    from wringerx.jobs import profile as job
 
-    return run_profile(console, files, **flags)
+    return console.tell(job.profile(console, files, console.begin(flags)))
 
 
+@options.hiding("network", "target", *options.OF_A_DEVICE)
 @wringerx.command()
 @click.argument("files", metavar="[SCRIPT...|FILE]", nargs=-1, type=Path)
 @options.explaining
@@ -136,13 +96,14 @@ def explain(console: Console, /, files: Sequence[Path], **flags: Any) -> int:
 
     With no question, list the firmware's inputs and outputs.
     """
-    from wringerx.cli.explain import run_explain
+    from wringerx.jobs import explain as job
 
-    return run_explain(console, files, flags, lambda paths, given: _read(console, paths, given))
+    return console.tell(job.explain(console, files, console.begin(flags)))
 
 
+@options.hiding("network")
 @wringerx.command()
-@options.any_scripts
+@options.scripts
 @options.expressions
 @options.budgeting
 @options.save
@@ -150,13 +111,12 @@ def explain(console: Console, /, files: Sequence[Path], **flags: Any) -> int:
 @pass_console
 def budget(console: Console, /, scripts: Sequence[Path], **flags: Any) -> int:
     """Find the least energy in a burst, and the smallest capacitor, that keep it progressing."""
-    from wringerx.cli.budget import run_budget
-    from wringerx.energy.budget.finder import take_choices
+    from wringerx.jobs import budget as job
 
-    own = {name: flags.pop(name) for name in ("on", "off", "current", "resolution", "longest")}
-    return run_budget(console, *_read(console, scripts, flags), take_choices(own))
+    return console.tell(job.budget(console, scripts, console.begin(flags)))
 
 
+@options.hiding("network")
 @wringerx.command()
 @click.argument("files", metavar="[SCRIPT...|LOG...]", nargs=-1, type=Path)
 @options.triaging
@@ -169,13 +129,14 @@ def triage(console: Console, /, files: Sequence[Path], **flags: Any) -> int:
 
     Of several logs, the first has failed and the others are its repetitions.
     """
-    from wringerx.cli.triage import run_triage
+    from wringerx.jobs import triage as job
 
-    return run_triage(console, files, flags)
+    return console.tell(job.triage(console, files, console.begin(flags)))
 
 
+@options.hiding("json", "junit")
 @wringerx.command()
-@options.any_scripts
+@options.scripts
 @options.expressions
 @options.running
 @options.shared
@@ -199,45 +160,22 @@ def repl(scripts: Sequence[Path], **flags: Any) -> int:
 @options.tracing
 @options.reporting
 @pass_console
-def replay(
-    console: Console, /, file: Path, row: str | None, finding: str | None, **flags: Any
-) -> int:
+def replay(console: Console, /, file: Path, **flags: Any) -> int:
     """Bring back a violation that `hunt` or `load` saved, or a fault of a campaign."""
-    from wringerx.campaign.database import looks_like_a_store
-    from wringerx.session.replay import open_replay, read_saved
+    from wringerx.jobs import replay as job
 
-    tracing = options.take_tracing(flags)
-    is_stored = row is not None or finding is not None or looks_like_a_store(file)
-    if flags.pop("repl"):
-        from wringerx.cli.repl.opening import refuse_reports, run_replay
+    if not flags.pop("repl"):
+        return console.tell(job.replay(console, file, console.begin(flags)))
+    from wringerx.cli.repl.opening import refuse_reports, run_replay
 
-        if is_stored:
-            raise InputError("--repl opens a replay file, and not a campaign's store")
-        if any(tracing.values()):
-            raise InputError("--repl writes no traces", "replay it again without --repl")
-        refuse_reports(flags)
-        return run_replay(open_replay(file, **flags))
-    if is_stored:
-        from wringerx.cli.campaign import replay_stored
-
-        if any(tracing.values()):
-            raise InputError("--trace and --html need a replay file, not a campaign's store")
-        return replay_stored(console, file, row, finding, flags)
-    console.junit = Path(flags["junit"]) if flags["junit"] else None
-    if (content := read_saved(file)).network is not None:
-        from wringerx.api.networks import replay_network
-
-        return _report_run(console, *replay_network(file, content, flags, console.log, tracing))
-    saved = open_replay(file, content, **flags)
-    files = _trace_files(console.hold(saved.session), tracing, file)
-    outcome = saved.run(console.log)
-    if files:
-        files.write_run(outcome, saved.playback)
-    return _report_run(console, outcome, saved.session.settings)
+    refuse_reports(flags)
+    return run_replay(job.open_for_repl(file, console.begin(flags)))
 
 
+@options.hiding("network", *options.OF_A_VERDICT)
 @wringerx.command()
-@options.any_scripts
+@options.scripts
+@options.expressions
 @click.option("--listen", metavar="[HOST:]PORT", help="Default: 127.0.0.1:3333. 0 is any port.")
 @click.option("--stdio", is_flag=True, help="Serve one GDB on standard input and output.")
 @click.option("--replay", metavar="FILE", type=Path, help="Debug a saved violation.")
@@ -257,15 +195,16 @@ def campaign() -> None:
 
 @campaign.command("run")
 @click.argument("file", metavar="FILE.toml|NAME", type=Path)
+@options.expressions
 @options.campaigning
 @options.pages
 @options.shared
 @pass_console
 def campaign_run(console: Console, /, file: Path, **flags: Any) -> int:
     """Run a campaign file or a ready-made campaign, or go on with it where it stopped."""
-    from wringerx.cli.campaign import run_campaign
+    from wringerx.jobs import campaign as job
 
-    return run_campaign(console, file, **flags)
+    return console.tell(job.run(console, file, console.begin(flags)))
 
 
 @campaign.command("report")
@@ -275,23 +214,25 @@ def campaign_run(console: Console, /, file: Path, **flags: Any) -> int:
 @options.json
 @options.allow_inconclusive
 @pass_console
-def campaign_report(console: Console, /, db: Path, json: bool, **flags: Any) -> int:
+def campaign_report(console: Console, /, db: Path, **flags: Any) -> int:
     """Report on a finished campaign, from its store."""
-    from wringerx.cli.campaign import report_campaign
+    from wringerx.jobs import campaign as job
 
-    return report_campaign(console, db, **flags)
+    return console.tell(job.report(console, db, console.begin(flags)))
 
 
 @campaign.command("diff")
 @click.argument("old", type=Path)
 @click.argument("new", type=Path)
+@options.junit
 @options.json
 @pass_console
-def campaign_diff(console: Console, /, old: Path, new: Path, json: bool) -> int:
+def campaign_diff(console: Console, /, old: Path, new: Path, **flags: Any) -> int:
     """Say what got worse from one store to another. Exits with 1 if something did."""
-    from wringerx.cli.campaign import diff_campaigns
+    from wringerx.jobs import campaign as job
 
-    return diff_campaigns(console, old, new)
+    console.begin(flags)
+    return console.tell(job.diff(old, new))
 
 
 @wringerx.group()
@@ -314,26 +255,19 @@ def probe_status(console: Console, /, target: str, clear: bool, json: bool) -> i
     return 0
 
 
+@options.hiding("accept", "allow_inconclusive")
 @wringerx.command()
 @options.scripts
+@options.expressions
 @options.running
 @options.shared
 @pass_console
 def plan(console: Console, /, scripts: Sequence[Path], **flags: Any) -> int:
     """Show where the watchpoints go, what each could miss, and the bytecode."""
-    from wringerx.report.plan import plan_document, plan_lines
+    _require_script(scripts, flags)
+    from wringerx.jobs import plan as job
 
-    parsed, settings = _read(console, scripts, flags)
-    if settings.network:
-        from wringerx.api.networks import network_plan
-
-        document, lines = network_plan(parsed, settings)
-        console.show(lambda: document, lines)
-        return 0
-    session = console.hold(Session(parsed, settings))
-    image = session.image(explain=True)
-    console.show(lambda: plan_document(session, image), plan_lines(session, image))
-    return 0
+    return console.tell(job.plan(console, scripts, console.begin(flags)))
 
 
 @wringerx.command()

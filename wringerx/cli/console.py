@@ -1,52 +1,80 @@
 """Where a command's result goes: to the terminal or as JSON, and perhaps to a JUnit file."""
 
-from collections.abc import Callable, Iterable
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import click
 
+from wringerx.cli.progress import ProgressDisplay, on_first_interrupt
 from wringerx.errors import WringerxError
+from wringerx.jobs.answer import Answer
+from wringerx.jobs.caller import Caller, Progress, take_path
 from wringerx.report import documents
+from wringerx.report.junit import error_suite, write_junit
 from wringerx.report.terminal import printable, run_lines
-from wringerx.session.outcome import Held, Holder, Outcome
+from wringerx.session.session import typed_source
+from wringerx.session.settings import Flags, given_flags
+from wringerx.userfiles import check_output, refuse_other_kind
 
-INTERRUPTED, BROKEN_PIPE = 130, 141  # exit codes, as a shell gives them
 
+class Console(Caller):
+    def __init__(self, json: bool) -> None:
+        super().__init__()
+        self._json = json
+        self._junit: Path | None = None
+        self._display: ProgressDisplay[Any] | None = None
 
-@dataclass
-class Console:
-    json: bool
-    junit: Path | None = None
-    session: Holder | None = None  # a real device's results are shown even if its run fails
+    def begin(self, flags: Flags) -> Flags:
+        """Gives those of a command's flags that are for its job."""
+        given = given_flags(flags)
+        self.typed = typed_source(given.pop("expressions", ()))
+        self.choose_reports("json" in given, take_path(dict(given), "junit"))
+        return given
 
-    def hold(self, session: Held) -> Held:
-        """Lets its device go when the command ends, however that is."""
-        self.session = session
-        click.get_current_context().call_on_close(session.close)
-        return session
+    def choose_reports(
+        self, json: bool, junit: Path | None, others: Iterable[Path | None] = ()
+    ) -> None:
+        self._json |= json
+        if junit:
+            self._junit = None  # or the refusal would be written there
+            # An error may come before the inputs are known, so this goes by what the file holds.
+            refuse_other_kind("--junit", junit, "JUnit report", b"<testsuite")
+            check_output("--junit", junit, others)
+            self._junit = junit
 
     def log(self, line: str) -> None:
-        click.echo(printable(line), err=self.json)
+        click.echo(printable(line), err=self._json)
+
+    def progress(self, line_of: Callable[[Progress], str]) -> Callable[[Progress], None]:
+        self._display = display = ProgressDisplay(line_of)
+        return display.show
+
+    @contextmanager
+    def working(self, interrupt: Callable[[], Any]) -> Iterator[None]:
+        try:
+            with on_first_interrupt(interrupt):
+                yield
+        finally:
+            if self._display:
+                self._display.clear()
 
     def show(self, document: Callable[[], documents.Document], lines: Iterable[str]) -> None:
-        click.echo(documents.dumps(document()) if self.json else "\n".join(lines))
+        click.echo(documents.dumps(document()) if self._json else "\n".join(lines))
 
-    def write_junit(self, outcome: Outcome, allow_inconclusive: bool) -> None:
-        if self.junit:
-            from wringerx.report.junit import write_outcome
-
-            write_outcome(self.junit, outcome, allow_inconclusive)
+    def tell(self, answer: Answer) -> int:
+        if self._junit:
+            write_junit(self._junit, answer.suites())
+        self.show(answer.document, answer.lines)
+        return answer.exit_code
 
     def fail(self, message: str) -> None:
-        so_far = self.session.cut_short if self.session else None
-        if self.junit:
-            from wringerx.report.junit import write_error
-
+        so_far = self.cut_short
+        if self._junit:
             with suppress(WringerxError):  # The first error is the one to tell.
-                write_error(self.junit, message, so_far)
-        if self.json:
+                write_junit(self._junit, [error_suite(message, so_far)])
+        if self._json:
             click.echo(documents.dumps(documents.failure(message, so_far)))
         elif so_far:
             click.echo("\n".join(run_lines(so_far)))

@@ -4,12 +4,13 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import closing
 
 import click
 
 from wringerx.cli.commands import wringerx
-from wringerx.cli.console import BROKEN_PIPE, INTERRUPTED, Console
-from wringerx.errors import InputError, TargetError, WringerxError
+from wringerx.cli.console import Console
+from wringerx.errors import BROKEN_PIPE, INTERRUPTED, InputError, TargetError, WringerxError
 
 
 def run(arguments: Sequence[str] | None) -> int:
@@ -19,7 +20,7 @@ def run(arguments: Sequence[str] | None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        with wringerx.make_context("wringerx", arguments, obj=console) as context:
+        with closing(console), wringerx.make_context("wringerx", arguments, obj=console) as context:
             return int(wringerx.invoke(context))
     except click.exceptions.Exit as ending:
         return ending.exit_code
@@ -33,8 +34,8 @@ def run(arguments: Sequence[str] | None) -> int:
         error = failure
     except MemoryError:
         error = TargetError("this computer is out of memory")
-    except KeyboardInterrupt:
-        console.fail("interrupted")
+    except KeyboardInterrupt as interruption:
+        console.fail("; ".join(["interrupted", *getattr(interruption, "__notes__", ())]))
         return INTERRUPTED
     except BrokenPipeError:
         # Or Python would complain again while it flushes at exit.

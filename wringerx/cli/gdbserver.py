@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from wringerx.cli.leaving import holding
+from wringerx.cli.options import OF_A_VERDICT
 from wringerx.errors import InputError
 from wringerx.gdb.connection import Connection
 from wringerx.gdb.device import Device
@@ -18,6 +19,8 @@ from wringerx.report.terminal import chip_line, labelled, printable
 from wringerx.session.playback import Playback
 from wringerx.session.replay import open_replay
 from wringerx.session.session import Session, read_scripts
+from wringerx.session.settings import given_flags
+from wringerx.spelling import as_flag
 
 _DEFAULT_PORT = "3333"
 _REPLAY_FLAGS = ("elf", "target", "power", "flash", "like_hardware", "accept")
@@ -31,7 +34,7 @@ def run_gdbserver(
 
     def open_session() -> tuple[Session, Playback | None]:
         if replay:
-            saved = open_replay(replay, **flags)
+            saved = open_replay(replay, **given_flags(flags))
             return saved.session, saved.playback
         return Session(*read_scripts(scripts, **flags)), None
 
@@ -67,10 +70,9 @@ def _check_usage(
 ) -> None:
     if stdio and listen is not None:
         raise InputError("--stdio and --listen are two ways to reach GDB", "give one of them")
-    given = [name for name, value in flags.items() if value not in (None, False, ())]
-    for name in given:
-        flag = f"--{name.replace('_', '-')}"
-        if name in ("json", "junit", "allow_inconclusive", "max_cycles", "time_limit"):
+    for name in given_flags(flags):
+        flag = "-e" if name == "expressions" else as_flag(name)
+        if name in OF_A_VERDICT:
             raise InputError(
                 f"{flag} does not apply to gdbserver", "it runs until GDB stops it, with no verdict"
             )

@@ -18,8 +18,23 @@ def _together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]
     return decorate
 
 
-scripts = click.argument("scripts", metavar="SCRIPT...", nargs=-1, required=True, type=Path)
-any_scripts = click.argument("scripts", metavar="[SCRIPT...]", nargs=-1, type=Path)
+OF_A_DEVICE = ("power", "flash", "time_limit")
+OF_A_VERDICT = ("json", "junit", "allow_inconclusive", "max_cycles", "time_limit")
+
+
+def hiding(*names: str) -> Callable[[click.Command], click.Command]:
+    """Takes shared flags that do not apply out of the help. Their errors say more than click's."""
+
+    def decorate(command: click.Command) -> click.Command:
+        for option in command.params:
+            if isinstance(option, click.Option) and option.name in names:
+                option.hidden = True
+        return command
+
+    return decorate
+
+
+scripts = click.argument("scripts", metavar="[SCRIPT...]", nargs=-1, type=Path)
 expressions = click.option(
     "-e", "--eval", "expressions", metavar="EXPR", multiple=True, help="A line of script."
 )
@@ -93,11 +108,6 @@ tracing = _together(
     ),
     click.option("--html", metavar="FILE", type=Path, help="Draw the run's timeline on a page."),
 )
-
-
-def take_tracing(flags: dict[str, Any]) -> dict[str, Any]:
-    """These are no settings: they do not change the run, and a script has no clause for them."""
-    return {name: flags.pop(name) for name in ("trace", "trace_variable", "html")}
 
 
 timeout = click.option("--timeout", metavar="TIME", help="Give up after so long. Default: 60s.")

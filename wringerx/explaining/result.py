@@ -35,6 +35,6 @@ class Explanation:
     warnings: list[str] = field(default_factory=list)
     saved_as: Path | None = None
 
-    def exit_code(self, allow_inconclusive: bool) -> int:
-        is_answered = self.verdict == "found" or not self.doubts
-        return 0 if is_answered or allow_inconclusive else 4
+    @property
+    def is_answered(self) -> bool:
+        return self.verdict == "found" or not self.doubts

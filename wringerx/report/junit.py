@@ -1,7 +1,10 @@
-"""A run's outcome as JUnit XML: a test case for each check, and one for the run itself."""
+"""JUnit XML. A run has a test case for each check, and one for itself."""
 
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from xml.etree import ElementTree
+from typing import NamedTuple
+
+from click import unstyle
 
 from wringerx.network.outcome import NetworkOutcome, NodeViolation
 from wringerx.network.wording import named
@@ -13,6 +16,25 @@ from wringerx.userfiles import write_file
 _WHOLE_RUN = "the run is conclusive"
 
 Case = tuple[str, str | None, str, str]  # its name; `failure`, `error` or `skipped`; why; details
+
+
+class Suite(NamedTuple):
+    name: str
+    cases: list[Case]
+    notes: str = ""
+
+
+def doubted(allow_inconclusive: bool) -> str:
+    """The kind of a case that is inconclusive."""
+    return "skipped" if allow_inconclusive else "error"
+
+
+def claim_suite(
+    name: str, claim: str, kind: str | None = None, message: str = "", lines: Iterable[str] = ()
+) -> Suite:
+    """For a command that has no checks."""
+    report = unstyle("\n".join(lines))
+    return Suite(name, [(claim, kind, message, report)], "" if kind else report)
 
 
 def _violation_cases(outcome: Outcome) -> list[Case]:
@@ -27,7 +49,7 @@ def _violation_cases(outcome: Outcome) -> list[Case]:
     return cases
 
 
-def write_outcome(path: Path, outcome: Outcome, allow_inconclusive: bool) -> None:
+def outcome_suite(outcome: Outcome, allow_inconclusive: bool) -> Suite:
     cases = _violation_cases(outcome)
     found = {violation.id for violation in outcome.violations}
     # A check has passed only if the run gave it its whole chance to fail.
@@ -37,41 +59,38 @@ def write_outcome(path: Path, outcome: Outcome, allow_inconclusive: bool) -> Non
         for id in map(violation_id, outcome.checks)
         if id not in found
     )
-    doubted = ("skipped" if allow_inconclusive else "error") if outcome.doubts else None
-    cases.append((_WHOLE_RUN, doubted, "inconclusive", "\n".join(outcome.doubts)))
-    write_cases(
-        path,
-        outcome.layout.path.name
-        if isinstance(outcome, NetworkOutcome)
-        else Path(outcome.firmware).name,
-        cases,
-        "\n".join([f"seed {outcome.seed}", *outcome.warnings]),
-    )
+    kind = doubted(allow_inconclusive) if outcome.doubts else None
+    cases.append((_WHOLE_RUN, kind, "inconclusive", "\n".join(outcome.doubts)))
+    path = outcome.layout.path if isinstance(outcome, NetworkOutcome) else Path(outcome.firmware)
+    return Suite(path.name, cases, "\n".join([f"seed {outcome.seed}", *outcome.warnings]))
 
 
-def write_error(path: Path, message: str, so_far: Outcome | None = None) -> None:
+def error_suite(message: str, so_far: Outcome | None) -> Suite:
     cases = _violation_cases(so_far) if so_far else []
     cases.append((_WHOLE_RUN, "error", message.partition("\n")[0], message))
-    write_cases(path, "wringerx", cases, "")
+    return Suite("wringerx", cases)
 
 
-def write_cases(path: Path, name: str, cases: list[Case], notes: str) -> None:
+def _counts(cases: Sequence[Case]) -> dict[str, str]:
     kinds = [kind for _, kind, _, _ in cases]
-    counts = {
-        "tests": len(cases),
-        "failures": kinds.count("failure"),
-        "errors": kinds.count("error"),
-        "skipped": kinds.count("skipped"),
+    return {
+        "tests": str(len(cases)),
+        "failures": str(kinds.count("failure")),
+        "errors": str(kinds.count("error")),
+        "skipped": str(kinds.count("skipped")),
     }
-    attributes = {key: str(count) for key, count in counts.items()}
-    root = ElementTree.Element("testsuites", attributes)
-    suite = ElementTree.SubElement(root, "testsuite", attributes, name=printable(name))
-    for title, kind, message, details in cases:
-        case = ElementTree.SubElement(
-            suite, "testcase", name=printable(title), classname=printable(name)
-        )
-        if kind:
-            ElementTree.SubElement(case, kind, message=printable(message)).text = printable(details)
-    ElementTree.SubElement(suite, "system-out").text = printable(notes)
-    ElementTree.indent(root)
-    write_file(path, ElementTree.tostring(root, "utf-8", xml_declaration=True) + b"\n")
+
+
+def write_junit(path: Path, suites: Sequence[Suite]) -> None:
+    from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+    root = Element("testsuites", _counts([case for suite in suites for case in suite.cases]))
+    for name, cases, notes in suites:
+        suite = SubElement(root, "testsuite", _counts(cases), name=printable(name))
+        for title, kind, message, details in cases:
+            case = SubElement(suite, "testcase", name=printable(title), classname=printable(name))
+            if kind:
+                SubElement(case, kind, message=printable(message)).text = printable(details)
+        SubElement(suite, "system-out").text = printable(notes)
+    indent(root)
+    write_file(path, tostring(root, "utf-8", xml_declaration=True) + b"\n")

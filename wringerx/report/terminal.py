@@ -1,7 +1,7 @@
 """A run's outcome as text. Colours are dropped where the output is not a terminal."""
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from click import style
@@ -46,6 +46,10 @@ def frame_text(frame: Frame) -> str:
 
 def labelled(label: str, text: str, colour: str) -> str:
     return f"{style(label + ':', fg=colour, bold=True)} {printable(text)}"
+
+
+def warning_lines(warnings: Iterable[str]) -> Iterator[str]:
+    return (labelled("warning", text, "yellow") for text in warnings)
 
 
 def _when(moment: Moment | Violation) -> str:

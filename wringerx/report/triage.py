@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from wringerx.report.documents import Document, success
+from wringerx.report.junit import Suite, claim_suite, doubted
 from wringerx.report.terminal import counted, labelled, printable
 from wringerx.spelling import listing
 from wringerx.triaging.job import Triaged
@@ -46,6 +47,18 @@ def triage_document(result: Triaged) -> Document:
             for sign in signs[:_MOST_IN_JSON]
         ],
     }
+
+
+def triage_suite(result: Triaged) -> Suite:
+    source, verdict = result.log or result.baseline, result.verdict
+    assert source
+    kind, message = None, ""
+    if not result.is_conclusive:
+        kind, message = doubted(result.allows_inconclusive), "inconclusive"
+    elif result.exit_code and result.log:
+        kind, message = "failure", (verdict and verdict.cause) or _ending(result.log)
+    claim = "the run is healthy" if result.log else "a baseline is learnt"
+    return claim_suite(source.firmware.name, claim, kind, message, triage_lines(result))
 
 
 def triage_lines(result: Triaged) -> Iterator[str]:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Literal, Protocol, TypeVar
 
 from wringerx.chips import Chip
+from wringerx.errors import INCONCLUSIVE
 from wringerx.firmware import Frame
 from wringerx.lang.source import Span
 from wringerx.lang.values import Value
@@ -96,7 +97,7 @@ class Outcome:
     def exit_code(self, allow_inconclusive: bool = False) -> int:
         if self.failures:
             return 1
-        return 4 if self.doubts and not allow_inconclusive else 0
+        return INCONCLUSIVE if self.doubts and not allow_inconclusive else 0
 
 
 class Holder(Protocol):

@@ -28,7 +28,7 @@ from wringerx.session.outcome import Outcome
 from wringerx.session.playback import Playback
 from wringerx.session.real_target import check_target, note_target
 from wringerx.session.run import Run
-from wringerx.session.settings import Settings, from_flags, settle
+from wringerx.session.settings import Flags, Settings, from_flags, settle
 from wringerx.sim.simulator import Mould
 from wringerx.spelling import listing
 from wringerx.supply import Supply
@@ -43,9 +43,16 @@ def read_scripts(
 ) -> tuple[list[Script], Settings]:
     """The expressions are the lines of one more script. `flags` are named as the fields of
     `Settings`, and hold their text."""
-    scripts = [Script.parse(Source.read(path)) for path in paths]
-    if expressions:
-        scripts.append(Script.parse(Source("-e", "\n".join(expressions), Path("-e"))))
+    typed = typed_source(expressions)
+    return parse_scripts([*map(Source.read, paths), *filter(None, [typed])], flags)
+
+
+def typed_source(expressions: Sequence[str]) -> Source | None:
+    return Source("-e", "\n".join(expressions), Path("-e")) if expressions else None
+
+
+def parse_scripts(sources: Sequence[Source], flags: Flags) -> tuple[list[Script], Settings]:
+    scripts = list(map(Script.parse, sources))
     return scripts, settle([form for script in scripts for form in script.forms], from_flags(flags))
 
 

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
@@ -23,9 +24,11 @@ from wringerx.lang.reader import read
 from wringerx.lang.source import ScriptError, Source
 from wringerx.native import lib
 from wringerx.power import parse_power
-from wringerx.spelling import did_you_mean, listing
+from wringerx.spelling import as_flag, did_you_mean, listing
 from wringerx.supply import Supply, parse_supply
 from wringerx.supply.numbers import LARGEST_COUNT, byte_count, cycle_range, seconds, whole_number
+
+Flags = dict[str, Any]  # by name, with `_` for `-`: their text, or True for a switch
 
 ARENA_OF_A_NODE = 128 << 10
 _STEPS_ON_A_BOARD = 1_000_000  # An endless loop must end before the host gives the probe up.
@@ -64,6 +67,12 @@ class Settings:
     jobs: int | None = None
     memory: int = 2 << 30
     leds: str | None = None
+
+    @property
+    def files(self) -> list[Path]:
+        """Those that it names, which no other output may overwrite."""
+        named = (self.elf, self.svd, self.network, self.accept, self.junit, self.save)
+        return [Path(one) for one in named if one]
 
 
 def _destination(text: str) -> str:
@@ -117,20 +126,34 @@ _SWITCHES = [field.name for field in fields(Settings) if field.type is bool]
 _CLAUSES = [field.name.replace("_", "-") for field in fields(Settings)]
 
 
-def from_flags(flags: dict[str, Any]) -> dict[str, Any]:
-    """The flags that were given, from their text."""
-    given = {}
-    for name, value in flags.items():
-        if value is None or value is False or value == ():
-            continue
-        if name == "uart_in":
-            value = tuple(map(_serial_input, value))
-        try:
-            given[name] = _FROM_TEXT[name](str(value)) if name in _FROM_TEXT else value
-        except ScriptError:
-            raise
-        except InputError as error:
-            raise InputError(f"--{name.replace('_', '-')}: {error.message}", error.hint) from None
+def given_flags(flags: Flags) -> Flags:
+    return {
+        name: value
+        for name, value in flags.items()
+        if value is not None and value is not False and value != ()
+    }
+
+
+@contextmanager
+def naming_flag(name: str) -> Iterator[None]:
+    """About the reading of its text, so that an error says which flag is wrong."""
+    try:
+        yield
+    except ScriptError:
+        raise
+    except InputError as error:
+        raise InputError(f"{as_flag(name)}: {error.message}", error.hint) from None
+
+
+def from_flags(flags: Flags) -> dict[str, Any]:
+    """The settings that were given, from their text."""
+    given = given_flags(flags)
+    for name, value in given.items():
+        with naming_flag(name):
+            if name == "uart_in":
+                given[name] = tuple(map(_serial_input, value))
+            elif name in _FROM_TEXT:
+                given[name] = _FROM_TEXT[name](str(value))
     return given
 
 
@@ -154,7 +177,7 @@ def settle(forms: Sequence[Form], flags: dict[str, Any]) -> Settings:
                 raise ScriptError(
                     clause.span,
                     message,
-                    f"make them agree, or choose with --{name.replace('_', '-')}",
+                    f"make them agree, or choose with {as_flag(name)}",
                 )
             chosen[name], origins[name] = value, clause
     given = chosen | flags

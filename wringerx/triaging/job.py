@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from wringerx.errors import InputError, TargetError
+from wringerx.errors import INCONCLUSIVE, InputError, TargetError
 from wringerx.firmware import Firmware
 from wringerx.hardware.connection import Connection
 from wringerx.lang.compiler import Script
@@ -53,7 +53,7 @@ class Triaged:
     @property
     def exit_code(self) -> int:
         if not self.is_conclusive:
-            return 0 if self.allows_inconclusive else 4
+            return 0 if self.allows_inconclusive else INCONCLUSIVE
         if self.verdict:
             return int(self.verdict.cause is not None)
         return int(self.log is not None and self.log.ending.kind in FAILURES)

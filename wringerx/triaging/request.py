@@ -5,13 +5,15 @@ from pathlib import Path
 from typing import Any
 
 from wringerx.errors import InputError
+from wringerx.session.settings import Flags, naming_flag
+from wringerx.spelling import as_flag
 from wringerx.supply.numbers import share, whole_number
 from wringerx.triaging.call_criteria import DEFAULT_ALPHA
-from wringerx.userfiles import read_start
+from wringerx.userfiles import check_output, refuse_other_kind
 
 _OF_JUDGING = ("repeat", "failed", "alpha")
 _OF_RUNS = ("record", "runs", "repeat", "once", "read_only")
-_OF_LOGS = ("elf", "json", "allow_inconclusive")
+_OF_LOGS = ("elf", "json", "junit", "allow_inconclusive")
 
 
 @dataclass(frozen=True)
@@ -27,36 +29,27 @@ class Request:
     read_only: bool = False
 
     @classmethod
-    def take_from(cls, flags: dict[str, Any]) -> "Request":
+    def take_from(cls, flags: Flags) -> "Request":
         """Takes their text out of `flags`."""
-        taken = {field.name: flags.pop(field.name, None) for field in fields(cls)}
-        given = {name: value for name, value in taken.items() if _is_given(value)}
+        given = {one.name: flags.pop(one.name) for one in fields(cls) if one.name in flags}
         _check_together(given)
-        if flags.get("junit"):
-            raise InputError("`triage` writes no JUnit", "use --json")
         request = cls(**{name: _parse(name, value) for name, value in given.items()})
-        for name, path in (("learn", request.learn), ("record", request.record)):
-            _check_destination(name, path, b"baseline" if name == "learn" else b"log")
+        for flag, path, kind in (
+            ("--learn", request.learn, "baseline"),
+            ("--record", request.record, "log"),
+        ):
+            check_output(flag, path, [flags.get("junit")])
+            refuse_other_kind(flag, path, kind, f"wringerx triage {kind}".encode())
         return request
 
-    def refuse_those_of_runs(self, flags: dict[str, Any]) -> None:
+    def refuse_those_of_runs(self, flags: Flags) -> None:
         """For logs that are recorded already."""
         own = (name for name in _OF_RUNS if getattr(self, name))
-        shared = (
-            name for name, value in flags.items() if name not in _OF_LOGS and _is_given(value)
-        )
+        shared = (name for name in flags if name not in _OF_LOGS)
         if name := next(own, None) or next(shared, None):
             raise InputError(
-                f"{_flag(name)} is for a run, and these are logs", "name scripts instead"
+                f"{as_flag(name)} is for a run, and these are logs", "name scripts instead"
             )
-
-
-def _is_given(value: object) -> bool:
-    return value is not None and value is not False and value != ()
-
-
-def _flag(name: str) -> str:
-    return f"--{name.replace('_', '-')}"
 
 
 def _check_together(given: dict[str, Any]) -> None:
@@ -65,14 +58,14 @@ def _check_together(given: dict[str, Any]) -> None:
         raise InputError("`triage` needs --learn, --record or --baseline", hint)
     for name in given:
         if "learn" in given and name in ("record", "baseline", "once", *_OF_JUDGING):
-            raise InputError(f"{_flag(name)} does not go with --learn")
+            raise InputError(f"{as_flag(name)} does not go with --learn")
         needed = "baseline" if name in _OF_JUDGING else "learn" if name == "runs" else name
         if needed not in given:
-            raise InputError(f"{_flag(name)} needs {_flag(needed)}")
+            raise InputError(f"{as_flag(name)} needs {as_flag(needed)}")
 
 
 def _parse(name: str, value: Any) -> Any:
-    try:
+    with naming_flag(name):
         match name:
             case "runs" | "repeat":
                 return whole_number(value, int(name == "runs"), 100_000)
@@ -82,16 +75,4 @@ def _parse(name: str, value: Any) -> Any:
                 return tuple(map(Path, value))
             case "learn" | "record" | "baseline":
                 return Path(value)
-    except InputError as error:
-        raise InputError(f"{_flag(name)}: {error.message}", error.hint) from None
     return value
-
-
-def _check_destination(name: str, path: Path | None, kind: bytes) -> None:
-    """Before the work, so that neither an input nor the result is lost."""
-    if path and path.is_dir():
-        raise InputError(f"{_flag(name)}: {path} is a folder", "name a file")
-    start = read_start(path, 100) if path and path.is_file() else b""
-    if start and b"wringerx triage " + kind not in start:
-        message = f"{_flag(name)} would overwrite {path}, which is no {kind.decode()}"
-        raise InputError(message, "choose another name")

@@ -12,7 +12,7 @@ from wringerx.cli.repl.interpreter import execute, is_unfinished
 from wringerx.cli.repl.moving import START
 from wringerx.cli.repl.networking import NetworkShell
 from wringerx.cli.repl.shell import Shell
-from wringerx.errors import InputError, WringerxError
+from wringerx.errors import INCONCLUSIVE, InputError, WringerxError
 from wringerx.lang.compiler import Script
 from wringerx.network.debugging import NetworkDebugger
 from wringerx.network.network import Network
@@ -26,7 +26,6 @@ from wringerx.session.settings import Settings
 from wringerx.session.workspace import Workspace
 
 _REPORTS = ("json", "junit")
-_INCONCLUSIVE = 4
 
 
 def refuse_reports(flags: Mapping[str, object]) -> None:
@@ -125,7 +124,7 @@ def _serve(shell: Shell) -> int:
     settings = shell.debugger.session.settings
     if shell.debugger.doubts and not (shell.exit_code or settings.allow_inconclusive):
         click.echo(labelled("inconclusive", "; ".join(shell.debugger.doubts), "yellow"))
-        return _INCONCLUSIVE
+        return INCONCLUSIVE
     return shell.exit_code
 
 

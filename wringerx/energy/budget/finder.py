@@ -20,7 +20,7 @@ from wringerx.session.device import open_device
 from wringerx.session.playback import Playback
 from wringerx.session.saving import check_destination, located, save_all
 from wringerx.session.session import Session
-from wringerx.session.settings import Settings
+from wringerx.session.settings import Flags, Settings, naming_flag
 from wringerx.supply.numbers import LARGEST_COUNT, share, whole_number
 from wringerx.supply.units import Unit, parse, show
 
@@ -47,15 +47,13 @@ class Choices:
     longest: int = 10_000_000
 
 
-def take_choices(flags: dict[str, Any]) -> Choices:
+def take_choices(flags: Flags) -> Choices:
     """Takes them out of the flags, which hold their text."""
     chosen: dict[str, Any] = {}
     for name in (*_UNITS, "longest"):
-        try:
+        with naming_flag(name):
             if (text := flags.pop(name, None)) is not None:
                 chosen[name] = _quantity(text, _UNITS[name]) if name in _UNITS else _length(text)
-        except InputError as error:
-            raise InputError(f"--{name}: {error.message}", error.hint) from None
     return Choices(**chosen)
 
 

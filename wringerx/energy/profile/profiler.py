@@ -3,8 +3,6 @@
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any
 
 from wringerx.energy.profile.bounds import Bounds, Hook, Pair, read_pairs, stopwatch_hooks
 from wringerx.energy.profile.figures import Comparison, Missing, Profile, Work
@@ -29,60 +27,11 @@ from wringerx.session.settings import Settings
 from wringerx.supply.numbers import LARGEST_COUNT
 from wringerx.supply.spec import NOMINAL_VOLTS, Supply, Wave
 
-_ELF_MAGIC = b"\x7fELF"
-
 
 @dataclass(frozen=True)
 class Build:
     scripts: Sequence[Script]
     settings: Settings
-
-
-def group_files(paths: Sequence[Path]) -> list[tuple[list[Path], Path | None]]:
-    """Each ELF with the scripts just before it, or if there are none, with those of the last."""
-    groups: list[tuple[list[Path], Path | None]] = []
-    scripts: list[Path] = []
-    for path in paths:
-        if _is_elf(path):
-            groups.append((scripts or (groups[-1][0] if groups else []), path))
-            scripts = []
-        else:
-            scripts.append(path)
-    if scripts and groups:
-        raise InputError(f"no ELF follows {scripts[-1]}", "put each ELF after its scripts")
-    return groups or [(scripts, None)]
-
-
-def _is_elf(path: Path) -> bool:
-    try:
-        if path.is_file():  # and not a pipe, which can be read only once
-            with path.open("rb") as file:
-                if file.read(len(_ELF_MAGIC)) == _ELF_MAGIC:
-                    return True
-    except OSError:
-        pass  # Whoever reads it says why.
-    return path.suffix.lower() == ".elf"
-
-
-def read_builds(
-    files: Sequence[Path],
-    against: Sequence[Path],
-    flags: dict[str, Any],
-    read: Callable[[Sequence[Path], dict[str, Any], bool], Build],
-) -> tuple[list[Build], Build | None]:
-    """`read` takes scripts, flags, and whether they are the plain build's."""
-    groups = group_files(files)
-    if groups[0][1] and flags.get("elf"):
-        raise InputError("--elf does not go with ELFs among the files", "list them all as files")
-    builds = [read(paths, flags | {"elf": elf or flags.get("elf")}, False) for paths, elf in groups]
-    if not against:
-        return builds, None
-    (paths, elf), *others = group_files(against)
-    if others:
-        raise InputError("--against names more than one ELF", "there is one plain build")
-    if paths:
-        return builds, read(paths, flags | {"elf": elf}, True)
-    return builds, Build([], replace(builds[0].settings, elf=elf))
 
 
 class Profiler:

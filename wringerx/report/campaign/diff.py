@@ -8,6 +8,7 @@ from click import style
 from wringerx.campaign.diff import Change, Difference
 from wringerx.report.campaign.wording import one_line, roughly
 from wringerx.report.documents import Document, success
+from wringerx.report.junit import Case, Suite
 from wringerx.report.terminal import counted, labelled
 
 _MOST_OF_A_KIND = 10
@@ -58,3 +59,14 @@ def diff_lines(difference: Difference) -> Iterator[str]:
     else:
         verdict = style("nothing got worse", fg="green", bold=True)
     yield f"{verdict}, of the {len(difference.compared)} compared"
+
+
+def diff_suite(difference: Difference, name: str) -> Suite:
+    """A case for each table or hunt that was compared, and one that is skipped for each gap."""
+    cases: list[Case] = []
+    for table in dict.fromkeys([*difference.compared, *(one.table for one in difference.worse)]):
+        worse = [one_line(_change_text(one)) for one in difference.worse if one.table == table]
+        kind = "failure" if worse else None
+        cases.append((one_line(f"{table} is no worse"), kind, "it got worse", "\n".join(worse)))
+    cases += ((one_line(gap), "skipped", "it was not compared", "") for gap in difference.gaps)
+    return Suite(name, cases, "\n".join(difference.warnings))

@@ -1,7 +1,6 @@
 """A campaign as JUnit XML: a test case for each limit, table and hunt."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 from click import unstyle
 
@@ -11,7 +10,7 @@ from wringerx.report.campaign.ranking import whole
 from wringerx.report.campaign.terminal import finding_lines, summary_lines
 from wringerx.report.campaign.verdict import table_doubts
 from wringerx.report.campaign.wording import hunt_result, limit_name, one_line, replay_row
-from wringerx.report.junit import Case, write_cases
+from wringerx.report.junit import Case, Suite, doubted
 
 
 def _evidence(limit: Limit, summary: Summary, db: str) -> Iterator[str]:
@@ -27,7 +26,7 @@ def _limit_case(limit: Limit, summary: Summary, db: str, allow_inconclusive: boo
     name = one_line(f"limit: {limit_name(limit)}")
     if limit.holds:
         return name, None, "", ""
-    kind = ("skipped" if allow_inconclusive else "error") if limit.is_undecided else "failure"
+    kind = doubted(allow_inconclusive) if limit.is_undecided else "failure"
     return name, kind, f"found {limit.found}", "\n".join(_evidence(limit, summary, db))
 
 
@@ -36,22 +35,22 @@ def _table_case(table: TableSummary, allow_inconclusive: bool) -> Case:
     name = one_line(f"faults: {table.name} is settled")
     if doubts := table_doubts(table):
         details = "\n".join(map(one_line, doubts))
-        return name, "skipped" if allow_inconclusive else "error", "faults are unjudged", details
+        return name, doubted(allow_inconclusive), "faults are unjudged", details
     return name, None if table.faults else "skipped", "no faults to try", ""
 
 
 def _hunt_case(hunt: HuntSummary, db: str, allow_inconclusive: bool) -> Case:
-    doubted = ("skipped" if allow_inconclusive else "error") if hunt.doubts else None
-    kind = "failure" if hunt.verdict == "violated" else doubted
+    unviolated = doubted(allow_inconclusive) if hunt.doubts else None
+    kind = "failure" if hunt.verdict == "violated" else unviolated
     details = "\n".join([*finding_lines(hunt.findings, db), *hunt.doubts])
     return one_line(f"hunt: {hunt.name}"), kind, hunt_result(hunt), details
 
 
-def write_junit(path: Path, summary: Summary, db: str, allow_inconclusive: bool) -> None:
+def campaign_suite(summary: Summary, db: str, allow_inconclusive: bool) -> Suite:
     cases = [
         *(_limit_case(limit, summary, db, allow_inconclusive) for limit in summary.limits),
         *(_table_case(table, allow_inconclusive) for table in summary.tables),
         *(_hunt_case(hunt, db, allow_inconclusive) for hunt in summary.hunts),
     ]
     notes = unstyle("\n".join(summary_lines(summary, db)))
-    write_cases(path, one_line(summary.campaign), cases, notes)
+    return Suite(one_line(summary.campaign), cases, notes)

@@ -33,12 +33,9 @@ class TraceFiles:
             raise InputError("--trace and --html need the simulator", "leave out --target")
         others = [
             replay_file,
-            session.code.firmware.path,
             *(script.source.path for script in session.scripts),
             *map(Path, session.copies.files),
-            settings.accept,
-            settings.junit,
-            Path(settings.save) if settings.save else None,
+            *settings.files,
         ]
         check_output("--trace", trace, others)
         check_output("--html", html, [*others, trace])
