@@ -13,7 +13,7 @@ _MILLIVOLTS = [1800 + n * 37 % 1500 for n in range(10_000)]  # repeated all alon
 _READER = """
 import json, sys, time
 from pathlib import Path
-from wringerx.supply.recorded import open_trace
+from wringerx.supply.traces import open_trace
 
 trace, index, samples, volts = open_trace(Path(sys.argv[1]), {}, False), 0, 0, 0.0
 seconds, start = 0.0, time.process_time()

@@ -8,8 +8,7 @@ PYTEST_DONT_REWRITE: pytest would warn that it cannot rewrite a plugin's package
 from typing import TYPE_CHECKING
 
 from wringerx.errors import InputError, TargetError, WringerxError
-
-__version__ = "0.1.0"
+from wringerx.version import __version__ as __version__
 
 __all__ = [
     "InputError",

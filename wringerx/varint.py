@@ -40,3 +40,10 @@ class VarintReader:
 
     def rest(self) -> bytes:
         return self.take(len(self._data) - self.offset)
+
+
+def numbers_in(data: bytes) -> list[int]:
+    reader, numbers = VarintReader(data), []
+    while not reader.at_end:
+        numbers.append(reader.number())
+    return numbers

@@ -95,7 +95,7 @@ import sys
 def test_it(wringerx, request):
     assert wringerx == "mine"
     loaded = {name for name in sys.modules if name.startswith(("wringerx", "click", "cffi"))}
-    assert loaded == {"wringerx", "wringerx.errors", "wringerx.pytest_plugin"}
+    assert loaded == {"wringerx", "wringerx.errors", "wringerx.version", "wringerx.pytest_plugin"}
     plugin = sys.modules["wringerx.pytest_plugin"]
     assert [name for name in vars(plugin) if name.startswith("pytest_")] == ["pytest_addoption"]
 """

@@ -116,7 +116,10 @@ def test_what_a_lost_scheduler_settled_is_kept(dask, project, on_threads):
     ("prelude", "message"),
     [
         (NO_WRINGERX, "a Dask worker has no wringerx"),
-        ("import wringerx; wringerx.__version__ = '0.0.0'", "a Dask worker has wringerx 0.0.0"),
+        (
+            "import wringerx.version as v; v.__version__ = '0.0.0'",
+            "a Dask worker has wringerx 0.0.0",
+        ),
     ],
 )
 def test_a_worker_must_have_the_same_wringerx(dask, project, prelude, message):

@@ -15,10 +15,10 @@ from tests.firmware.programs import random_program
 from tests.sim.avr.mega import DATA, PC, SP, Mega
 from tests.sim.board import Program
 from tests.toolchain import build_avr
+from wringerx.decoding.avr_code import SHARED_EPILOGUE, SHARED_PROLOGUE, TABLE_JUMP
 from wringerx.errors import InputError
 from wringerx.firmware import Computed, InRegister
 from wringerx.isa import Flow, isa_for
-from wringerx.isa.avr_code import SHARED_EPILOGUE, SHARED_PROLOGUE, TABLE_JUMP
 
 SEEDS = int(os.environ.get("WRINGERX_ORACLE_SEEDS", "1"))
 # With the least share of values that must be given, of those which the program uses.

@@ -5,9 +5,9 @@ from random import Random
 
 import pytest
 
+from wringerx.decoding.thumb import PC, S0, decode
+from wringerx.decoding.thumb_code import skipped_by
 from wringerx.isa import Flow
-from wringerx.isa.thumb import PC, S0, decode
-from wringerx.isa.thumb_code import skipped_by
 
 unicorn = pytest.importorskip("unicorn")
 arm = unicorn.arm_const

@@ -11,7 +11,7 @@ from tests.report.browser import Browser
 from tests.report.summaries import AWKWARD, SMALL, summary_of, table_of, typical
 from wringerx.report.campaign import page
 from wringerx.report.campaign.ranking import SHOWN_ORDER
-from wringerx.report.campaign.wording import one_line
+from wringerx.report.terminal import one_line
 
 pytestmark = pytest.mark.slow
 

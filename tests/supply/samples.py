@@ -3,7 +3,7 @@
 from contextlib import closing
 from itertools import count, takewhile
 
-from wringerx.supply.recorded import open_trace
+from wringerx.supply.traces import open_trace
 
 
 def read_all(path, is_harvest=False, **options):

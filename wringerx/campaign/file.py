@@ -10,7 +10,6 @@ from typing import Literal, TypeVar
 from wringerx.bundled import bundled_folder
 from wringerx.campaign.faults import AREAS, MODELS, Faults
 from wringerx.campaign.limits import SUBJECTS, Rule
-from wringerx.chips.table import Table
 from wringerx.errors import InputError
 from wringerx.lang.source import Source
 from wringerx.network.keys import ids_at
@@ -18,6 +17,7 @@ from wringerx.network.wording import named as phrase_for_nodes
 from wringerx.session.settings import Flags, from_flags
 from wringerx.spelling import did_you_mean, listing
 from wringerx.supply.numbers import whole_number
+from wringerx.tomlfile import Table
 
 _TEXTS = (
     "chip", "until", "seed", "target", "max-cycles", "arena", "handler-steps", "jobs", "depth",

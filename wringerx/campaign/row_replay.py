@@ -8,11 +8,10 @@ from wringerx.chips.chip import Chip
 from wringerx.errors import TargetError
 from wringerx.lang.compiler import Program
 from wringerx.lang.source import ScriptError
-from wringerx.lang.tree import Primitive
-from wringerx.lang.values import display, to_json, write
+from wringerx.lang.values import to_json, write
 from wringerx.native import lib
 from wringerx.probe.events import Fault, Stopped
-from wringerx.session.accepted import accepted_words, bad_value_id, violation_id
+from wringerx.session.accepted import accepted_words, reported_id
 from wringerx.session.faults import moment_of
 from wringerx.session.outcome import Outcome, Shown, Violation
 from wringerx.session.results import result_differences
@@ -25,10 +24,7 @@ _SCRIPT_ERROR = "script-error"
 
 def detector_id(program: Program, detector: int) -> str:
     word, offset = divmod(detector, 1 << _OFFSET_BITS)
-    if word != lib.WX_FALSE:
-        return violation_id(display(program.module.texts.atom(word))) if word else _SCRIPT_ERROR
-    read = program.bytecode.origin(offset)
-    return bad_value_id(read) if isinstance(read, Primitive) else "bad-value"
+    return reported_id(program, word, offset) if word else _SCRIPT_ERROR
 
 
 def detector_code(program: Program, violation: Violation) -> int:

@@ -1,6 +1,5 @@
 """Settles chunks on this machine's cores."""
 
-import os
 import threading
 from collections import deque
 from collections.abc import Generator, Sequence
@@ -10,12 +9,9 @@ from wringerx.campaign.faults import Chunk
 from wringerx.campaign.inputs import Inputs
 from wringerx.campaign.store import Batch
 from wringerx.campaign.worker import AnyEngine, engine_for, settle
+from wringerx.search.graph import core_count
 
 TICK_SECONDS = 0.1
-
-
-def core_count() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Threads:

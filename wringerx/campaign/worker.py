@@ -3,7 +3,6 @@
 import hashlib
 from functools import cache
 
-from wringerx import __version__
 from wringerx.bundled import bundled_folder
 from wringerx.campaign.engine import ENGINE_VERSION, Engine
 from wringerx.campaign.faults import Chunk, Settled
@@ -12,6 +11,7 @@ from wringerx.campaign.network_engine import NetworkEngine
 from wringerx.campaign.store import Batch, Name, Plan
 from wringerx.errors import TargetError
 from wringerx.session.session import Session
+from wringerx.version import __version__
 
 AnyEngine = Engine | NetworkEngine
 

@@ -18,8 +18,8 @@ from wringerx.chips.cortex_m import with_system_checked
 from wringerx.chips.currents import read_currents
 from wringerx.chips.families import FAMILIES
 from wringerx.chips.peripherals import read_peripherals
-from wringerx.chips.table import Table
 from wringerx.native import lib
+from wringerx.tomlfile import Table
 
 _REGISTER_SIZES = {"byte": 1, "word": 2, "long": 4}
 _MOST_COMPARATORS = 255

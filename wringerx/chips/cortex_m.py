@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 from wringerx.chips.chip import Chip
 from wringerx.chips.cortex_m_memory import find_vector_table, memory_of
 from wringerx.chips.families import FAMILIES
-from wringerx.chips.table import Table
 from wringerx.errors import InputError, TargetError
+from wringerx.tomlfile import Table
 
 if TYPE_CHECKING:
     from wringerx.firmware import Firmware

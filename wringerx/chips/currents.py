@@ -6,8 +6,8 @@ from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from wringerx.chips.families import FAMILIES
-from wringerx.chips.table import Table
 from wringerx.native import lib
+from wringerx.tomlfile import Table
 
 if TYPE_CHECKING:
     from wringerx.chips.chip import Chip, Register

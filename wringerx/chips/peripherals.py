@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterator
 
 from wringerx.chips.chip import Chip, Peripheral
 from wringerx.chips.models import Key, PeripheralModel, model_names, peripheral_model
-from wringerx.chips.table import Table
 from wringerx.native import lib
+from wringerx.tomlfile import Table
 
 
 def read_peripherals(table: Table, chip: Chip) -> Iterator[Peripheral]:

@@ -6,12 +6,12 @@ from typing import Any
 
 import click
 
-from wringerx import __version__
 from wringerx.cli import options
 from wringerx.cli.console import Console
 from wringerx.report import documents, terminal
 from wringerx.session.session import Session, read_scripts
 from wringerx.session.settings import Flags
+from wringerx.version import __version__
 
 pass_console = click.make_pass_decorator(Console)
 

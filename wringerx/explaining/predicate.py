@@ -8,8 +8,7 @@ from wringerx.chips import Chip
 from wringerx.errors import InputError
 from wringerx.explaining.pins import Led, pin_named
 from wringerx.lang.forms import Form, ListForm, keyword_of
-from wringerx.lang.reader import read
-from wringerx.lang.source import Source
+from wringerx.lang.reader import read_one
 from wringerx.lang.triggers import TRIGGER_KEYWORDS
 
 _TEMPLATES = (
@@ -47,13 +46,6 @@ def _truth(scheme: str) -> str:
     return f"(if\n{scheme}\n#t #f)"  # on a line of its own, for an error to show
 
 
-def one_form(text: str, origin: str) -> Form:
-    forms = read(Source(origin, text))
-    if len(forms) != 1:
-        raise InputError(f"{origin}: `{text}` is not one expression")
-    return forms[0]
-
-
 def parts_of(test: Form) -> tuple[Part, ...]:
     """What `and`, `or` and `not` make it of."""
 
@@ -71,7 +63,7 @@ def shown_parts(text: str, chip: Chip, leds: Sequence[Led]) -> tuple[Part, ...]:
     """Of `--show`: a whole number, a boolean, or a sentence."""
     if _is_sentence(text):
         return goal_of(text, chip, leds, "--show").parts
-    form = one_form(text, "--show")
+    form = read_one("--show", text)
     scheme = (
         f"(let ((value\n{source_text(form)}\n)) (if (boolean? value) value (bitwise-ior value 0)))"
     )
@@ -84,7 +76,7 @@ def _is_sentence(text: str) -> bool:
 
 def goal_of(text: str, chip: Chip, leds: Sequence[Led], origin: str = "--how-to") -> Goal:
     if not _is_sentence(text):
-        form = one_form(text, origin)
+        form = read_one(origin, text)
         is_trigger = keyword_of(form) in TRIGGER_KEYWORDS
         return Goal(str(form), source_text(form), () if is_trigger else parts_of(form), is_trigger)
     text = " ".join(text.split())

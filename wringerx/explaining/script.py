@@ -6,12 +6,13 @@ from dataclasses import replace
 from wringerx.analysis import Code
 from wringerx.chips.models import peripheral_model
 from wringerx.errors import InputError
-from wringerx.explaining.predicate import Goal, Part, one_form, source_text
+from wringerx.explaining.predicate import Goal, Part, source_text
 from wringerx.firmware import Function
 from wringerx.lang.compiler import Program, Script
 from wringerx.lang.effects import Effects
 from wringerx.lang.forms import Identifier
 from wringerx.lang.places import Memory
+from wringerx.lang.reader import read_one
 from wringerx.lang.source import Source
 from wringerx.lang.tree import Constant, Lambda, Node, Primitive, Read, Reference
 from wringerx.lang.values import write
@@ -34,7 +35,7 @@ class Arming:
         elif since.strip()[:1].isdigit():
             self._trigger = after_text(since, "--since")
         else:
-            form = one_form(since, "--since")
+            form = read_one("--since", since)
             is_function = isinstance(form, Identifier) and any(
                 one.name == form.name for one in code.firmware.functions()
             )

@@ -74,7 +74,6 @@ class Member:
 @dataclass(frozen=True, eq=False)
 class StructType(CType):
     members: tuple[Member, ...]
-    is_union: bool = False
 
     def named_members(self) -> Iterator[Member]:
         """Every member that `.name` reaches, those inside anonymous members included."""

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING
 from wringerx.errors import InputError, TargetError, WringerxError
 from wringerx.gdb.connection import Connection
 from wringerx.remote.layouts import Register, layout_of
-from wringerx.report.terminal import counted, frame_text, printable, violation_details
+from wringerx.report.terminal import frame_text, printable, violation_details
 from wringerx.session.debugger import Debugger
 from wringerx.session.outcome import Violation
 from wringerx.session.playback import Playback
 from wringerx.session.session import Session
 from wringerx.session.stops import Stop
+from wringerx.spelling import counted
 
 if TYPE_CHECKING:
     from wringerx.session.workspace import Workspace

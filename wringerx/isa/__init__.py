@@ -3,7 +3,8 @@
 from importlib import import_module
 
 from wringerx.chips import Chip
-from wringerx.isa.instruction import Access, Assignment, Flow, Instruction, Isa
+from wringerx.decoding.instruction import Access, Assignment, Flow, Instruction
+from wringerx.isa.base import Isa
 
 __all__ = ["Access", "Assignment", "Flow", "Instruction", "Isa", "isa_for"]
 

@@ -4,9 +4,10 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from wringerx.chips import Chip
-from wringerx.isa import thumb
-from wringerx.isa.instruction import Instruction, Isa
-from wringerx.isa.thumb_code import ThumbCode
+from wringerx.decoding import thumb
+from wringerx.decoding.instruction import Instruction
+from wringerx.decoding.thumb_code import ThumbCode
+from wringerx.isa.base import Isa
 
 if TYPE_CHECKING:
     from wringerx.firmware import Firmware

@@ -9,8 +9,8 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from wringerx.chips import Chip
-from wringerx.isa.avr_code import SHARED_EPILOGUE, SHARED_PROLOGUE, TABLE_JUMP, Idioms, Owner
-from wringerx.isa.avr_fields import (
+from wringerx.decoding.avr_code import SHARED_EPILOGUE, SHARED_PROLOGUE, TABLE_JUMP, Idioms, Owner
+from wringerx.decoding.avr_fields import (
     AT_SPH,
     AT_SPL,
     DATA_BASE,
@@ -24,7 +24,8 @@ from wringerx.isa.avr_fields import (
     Y,
     Z,
 )
-from wringerx.isa.instruction import Access, Assignment, Flow, Instruction, Isa
+from wringerx.decoding.instruction import Access, Assignment, Flow, Instruction
+from wringerx.isa.base import Isa
 from wringerx.native import lib
 
 if TYPE_CHECKING:

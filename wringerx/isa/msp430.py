@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from wringerx.chips import Chip
-from wringerx.isa.instruction import Access, Assignment, Flow, Instruction, Isa
+from wringerx.decoding.instruction import Access, Assignment, Flow, Instruction
+from wringerx.isa.base import Isa
 from wringerx.native import ffi, lib
 
 if TYPE_CHECKING:

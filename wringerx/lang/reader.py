@@ -2,6 +2,7 @@
 
 import re
 
+from wringerx.errors import InputError
 from wringerx.lang.atoms import atom, named, unescape
 from wringerx.lang.forms import PREFIXES, Form, Identifier, ListForm, Literal, VectorForm, dotted
 from wringerx.lang.limits import MAX_FORMS, MAX_ITEMS, MAX_NESTING
@@ -155,3 +156,11 @@ def _byte(form: Form) -> int:
     if not (isinstance(form, Literal) and type(form.value) is int and 0 <= form.value < 256):
         raise ScriptError(form.span, "a bytevector holds integers from 0 to 255")
     return form.value
+
+
+def read_one(flag: str, text: str, noun: str = "expression", hint: str | None = None) -> Form:
+    """The text of a flag."""
+    forms = read(Source(flag, text))
+    if len(forms) != 1:
+        raise InputError(f"{flag}: `{text}` is not one {noun}", hint)
+    return forms[0]

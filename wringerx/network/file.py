@@ -4,7 +4,6 @@ import random
 import re
 from collections.abc import Iterator
 
-from wringerx.chips.table import Table
 from wringerx.errors import InputError
 from wringerx.hardware.address import parse_target
 from wringerx.network import keys
@@ -16,6 +15,7 @@ from wringerx.session.settings import Settings
 from wringerx.spelling import did_you_mean, listing
 from wringerx.supply import parse_supply
 from wringerx.supply.numbers import cycle_range
+from wringerx.tomlfile import Table
 
 USUAL_DURATION_NS = 10 * 10**9
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
-from wringerx.chips.table import Table
 from wringerx.errors import InputError
 from wringerx.native import lib
 from wringerx.supply.units import parse
+from wringerx.tomlfile import Table
 
 T = TypeVar("T")
 

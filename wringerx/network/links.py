@@ -8,12 +8,12 @@ from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
-from wringerx.chips.table import Table
 from wringerx.errors import InputError
 from wringerx.network import keys
 from wringerx.network.layout import Layout, Position, Quality
 from wringerx.network.wording import named
 from wringerx.supply.numbers import share
+from wringerx.tomlfile import Table
 
 MAX_LINKS = 200_000
 LONGEST_DELAY_NS = 60 * 10**9

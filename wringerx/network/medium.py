@@ -101,10 +101,6 @@ class Record:
         count = ffi.new("uint64_t *")
         return lib.wx_network_record(self._native, count), count[0]
 
-    @property
-    def forgotten(self) -> int:
-        return max(self._ring()[1] - RECORD_SIZE, 0)
-
     def hops(self) -> list[Hop]:
         """In the order of their arrival."""
         ring, count = self._ring()

@@ -14,7 +14,7 @@ from wringerx.probe.failures import DeviceError
 from wringerx.probe.frames import Decoder, Message, check_version, encode
 from wringerx.probe.readings import Readings, readings_of
 from wringerx.probe.transports import Absences, Transport
-from wringerx.varint import VarintReader
+from wringerx.varint import numbers_in
 
 _LOST = "a message from the probe was lost, so the run cannot be trusted"
 # The rest get `done`.
@@ -83,7 +83,7 @@ class Probe:
     def measure(self, then_clear: bool = False) -> Readings:
         """Only a board can. `then_clear` starts the count of pulses afresh."""
         reply = self._call("measure", then_clear=then_clear)
-        return readings_of(reply.fields, _numbers(reply))
+        return readings_of(reply.fields, numbers_in(reply.tail))
 
     def configure(
         self, seed: int, step_budget: int, stream_faults: bool = False, owns_failures: bool = False
@@ -118,7 +118,7 @@ class Probe:
             self._call("write", data[done : done + lib.WX_MAX_TAIL], address=address + done)
 
     def registers(self) -> list[int]:
-        return _numbers(self._call("registers"))
+        return numbers_in(self._call("registers").tail)
 
     def last_write(self, address: int, size: int) -> Write | None:
         reply = self._ask("last_write", lib.WX_REFUSAL_UNKNOWN, address=address, size=size)
@@ -171,7 +171,7 @@ class Probe:
 
     def fingerprints(self) -> tuple[int, int]:
         """Of the device, and of the probe."""
-        device, probe = _numbers(self._call("fingerprint"))
+        device, probe = numbers_in(self._call("fingerprint").tail)
         return device, probe
 
     def tally(self) -> list[Event]:
@@ -186,7 +186,7 @@ class Probe:
 
     def command(self, name: str, tail: bytes = b"", /, **fields: int) -> list[int]:
         """Any whose reply is `done`. Gives the numbers in that one's tail."""
-        return _numbers(self._call(name, tail, **fields))
+        return numbers_in(self._call(name, tail, **fields).tail)
 
     def next_event(self, deadline: float | None = None) -> Event:
         """At the `deadline`, a time as `time.monotonic` gives it, the device is halted."""
@@ -287,10 +287,3 @@ def _capabilities(about: Mapping[str, int]) -> Capabilities:
         is_real=bool(about["is_real"]),
         watch_span=about["watch_span"],
     )
-
-
-def _numbers(reply: Message) -> list[int]:
-    reader, numbers = VarintReader(reply.tail), []
-    while not reader.at_end:
-        numbers.append(reader.number())
-    return numbers

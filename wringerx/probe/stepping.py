@@ -7,7 +7,7 @@ from wringerx.errors import InputError, TargetError
 from wringerx.native import lib
 from wringerx.probe.client import Probe, RefusedError
 from wringerx.probe.events import Stopped
-from wringerx.varint import VarintReader, varints
+from wringerx.varint import numbers_in, varints
 
 _POINTS_IN_COMMAND = lib.WX_MAX_TAIL // 11  # the longest has two varints of 5 bytes, and its kinds
 _BY_HANDLER = "a handler can do without one: (on (write PLACE) (halt!))"
@@ -113,10 +113,7 @@ class Controls:
 
 
 def standing_at(stop: Stopped) -> Standing:
-    reader, numbers = VarintReader(stop.tail), []
-    while not reader.at_end:
-        numbers.append(reader.number())
-    return _standing(numbers)
+    return _standing(numbers_in(stop.tail))
 
 
 def _standing(numbers: list[int]) -> Standing:

@@ -18,13 +18,14 @@ from wringerx.report.documents import (
 from wringerx.report.terminal import (
     borrowed_currents,
     chip_line,
-    counted,
     frame_text,
     labelled,
     printable,
     replay_line,
     violation_details,
+    warning_lines,
 )
+from wringerx.spelling import counted
 from wringerx.supply.units import Unit, show
 
 _MOST_FRAMES = 2
@@ -248,6 +249,6 @@ def budget_lines(budget: Budget) -> Iterator[str]:
     if outcome.saved_as:
         yield f"  {printable(replay_line(outcome.saved_as))}"
     yield ""
-    yield from (labelled("warning", text, "yellow") for text in outcome.warnings)
+    yield from warning_lines(outcome.warnings)
     yield from (labelled("inconclusive", text, "yellow") for text in outcome.doubts)
     yield _summary(budget)

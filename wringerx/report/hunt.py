@@ -8,18 +8,19 @@ from wringerx.lang.values import to_json
 from wringerx.report.documents import Document, chip_fields, frame_fields, success, violation_fields
 from wringerx.report.terminal import (
     chip_line,
-    counted,
     frame_text,
     labelled,
     printable,
     replay_line,
     shown_lines,
     violation_details,
+    warning_lines,
 )
 from wringerx.search.diagnosis import POWER_CYCLES
 from wringerx.search.result import Access, Fade, Finding, Hunt, Progress, Strike
 from wringerx.session.holding import lasts_on_one_charge
 from wringerx.session.playback import Failure
+from wringerx.spelling import counted
 
 _MOST_FINDINGS = 20
 _MOST_STRIKES = 6
@@ -143,7 +144,7 @@ def hunt_lines(hunt: Hunt) -> Iterator[str]:
         )
     if hunt.findings:
         yield ""
-    yield from (labelled("warning", text, "yellow") for text in outcome.warnings)
+    yield from warning_lines(outcome.warnings)
     yield from (labelled("assumed", text, "cyan") for text in hunt.assumptions)
     yield from (labelled("inconclusive", text, "yellow") for text in outcome.doubts)
     yield hunt_summary(hunt)

@@ -3,7 +3,7 @@
 from importlib.resources import files
 from typing import TYPE_CHECKING
 
-from wringerx.report.campaign.wording import one_line
+from wringerx.report.terminal import one_line
 
 if TYPE_CHECKING:
     import jinja2

@@ -8,8 +8,9 @@ from wringerx.firmware import Frame
 from wringerx.lang.disassembler import disassemble
 from wringerx.lang.image import Image
 from wringerx.report.documents import Document, chip_fields, frame_fields, success
-from wringerx.report.terminal import chip_line, counted, frame_text, labelled, printable
+from wringerx.report.terminal import chip_line, frame_text, printable, warning_lines
 from wringerx.session.session import Session
+from wringerx.spelling import counted
 
 
 def _frame(code: Code, address: int) -> Frame:
@@ -77,7 +78,7 @@ def plan_document(session: Session, image: Image) -> Document:
 
 def plan_lines(session: Session, image: Image) -> Iterator[str]:
     yield from map(printable, _plain_lines(session, image))
-    yield from (labelled("warning", text, "yellow") for text in session.warnings())
+    yield from warning_lines(session.warnings())
 
 
 def _plain_lines(session: Session, image: Image) -> Iterator[str]:

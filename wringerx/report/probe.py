@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from wringerx.hardware.status import Status
 from wringerx.probe.readings import Pulses
 from wringerx.report.documents import Document, success
-from wringerx.report.terminal import labelled, printable
+from wringerx.report.terminal import printable, warning_lines
 
 _CLOCK_WARNINGS = {
     "internal": "the probe runs on its own oscillator, so its times may be some percent off",
@@ -42,7 +42,7 @@ def status_lines(status: Status) -> Iterator[str]:
     yield f"clock:  {readings.clock_hz / 1e6:g} MHz, {readings.clock_source}"
     yield f"supply: {'unknown' if readings.millivolts is None else f'{readings.millivolts:,} mV'}"
     yield from (f"pin {number}:  {_pulses(pin)}" for number, pin in enumerate(readings.pins))
-    yield from (labelled("warning", warning, "yellow") for warning in _warnings(status))
+    yield from warning_lines(_warnings(status))
 
 
 def _pulses(pin: Pulses) -> str:

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 
 from wringerx.firmware import ArrayType, Firmware, Function, Member, StructType
 from wringerx.report.documents import Document, success
-from wringerx.report.terminal import labelled, printable
+from wringerx.report.terminal import printable, warning_lines
 
 _DEEPEST_MEMBER = 4
 
@@ -78,4 +78,4 @@ def symbols_lines(symbols: list[Symbol], warnings: list[str]) -> Iterator[str]:
         yield printable(
             f"{address:>10} {size:>6}  {symbol.kind:16}  {symbol.name:{width}}  {symbol.type or ''}"
         ).rstrip()
-    yield from (labelled("warning", text, "yellow") for text in warnings)
+    yield from warning_lines(warnings)

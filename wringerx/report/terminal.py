@@ -14,7 +14,7 @@ from wringerx.network.wording import seconds_text
 from wringerx.report import in_band, network
 from wringerx.session.outcome import Moment, Outcome, Shown, Violation
 from wringerx.sim.energy import Energy
-from wringerx.spelling import counted as counted
+from wringerx.spelling import counted
 from wringerx.supply import Supply
 from wringerx.supply.units import show
 
@@ -28,6 +28,13 @@ def printable(text: str) -> str:
     return "".join(
         c if c.isprintable() or c in "\n\t" else c.encode("unicode_escape").decode() for c in text
     )
+
+
+def one_line(text: str) -> str:
+    """A name must not pass for a line or a column of the report."""
+    if text.isprintable():
+        return text
+    return printable(text).replace("\n", "\\n").replace("\t", "\\t")
 
 
 def chip_line(chip: Chip) -> str:
@@ -157,7 +164,7 @@ def run_lines(outcome: Outcome) -> Iterator[str]:
         yield f"  {printable(replay_line(outcome.saved_as))}"
     if outcome.violations:
         yield ""
-    yield from (labelled("warning", text, "yellow") for text in outcome.warnings)
+    yield from warning_lines(outcome.warnings)
     yield from (labelled("inconclusive", text, "yellow") for text in outcome.doubts)
     if outcome.supply and outcome.energy:
         yield labelled("supply", supply_line(outcome.supply, outcome.energy, outcome.chip), "cyan")

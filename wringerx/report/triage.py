@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from wringerx.report.documents import Document, success
 from wringerx.report.junit import Suite, claim_suite, doubted
-from wringerx.report.terminal import counted, labelled, printable
-from wringerx.spelling import listing
+from wringerx.report.terminal import labelled, printable, warning_lines
+from wringerx.spelling import counted, listing
 from wringerx.triaging.job import Triaged
 from wringerx.triaging.log import Log
 from wringerx.triaging.verdict import Verdict
@@ -74,7 +74,7 @@ def triage_lines(result: Triaged) -> Iterator[str]:
         )
     if request.record:
         yield printable(f"the log is in {request.record}")
-    yield from (labelled("warning", text, "yellow") for text in result.warnings)
+    yield from warning_lines(result.warnings)
     if result.verdict:
         yield from _verdict_lines(result.verdict)
 

@@ -68,7 +68,7 @@ class Cause:
     is_closed: bool
 
 
-def cores() -> int:
+def core_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
@@ -79,7 +79,7 @@ class Graph:
         settings, program = session.settings, session.program
         self.scratch = scratch
         self._ranges = ffi.new("wx_sim_range[]", [(r.start, len(r)) for r in scratch.lasting])
-        self._session, self._jobs = session, settings.jobs or cores()
+        self._session, self._jobs = session, settings.jobs or core_count()
         self.endings_told_apart = {
             name for name in ("crash", "hang") for id in session.accepted if id.startswith(name)
         }

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from wringerx.lang.compiler import Program
 from wringerx.lang.tree import Primitive
+from wringerx.lang.values import display
 from wringerx.native import lib
 from wringerx.textfile import read_text
 
@@ -24,6 +25,14 @@ def read_accepted(path: Path) -> dict[str, int]:
 def bad_value_id(read: Primitive) -> str:
     """A bad value has no name of its own."""
     return violation_id(f"bad-value in {read.note}")
+
+
+def reported_id(program: Program, word: int, offset: int) -> str:
+    """From what C keeps of a report: its name's word, or #f and a bad value's place in the code."""
+    if word != lib.WX_FALSE:
+        return violation_id(display(program.module.texts.atom(word)))
+    read = program.bytecode.origin(offset)
+    return bad_value_id(read) if isinstance(read, Primitive) else "bad-value"
 
 
 def accepted_words(program: Program, accepted: Collection[str]) -> Iterator[tuple[int, int]]:

@@ -11,11 +11,10 @@ from typing import Any, Literal, NamedTuple
 from wringerx.errors import TargetError, WringerxError
 from wringerx.lang.compiler import Script
 from wringerx.lang.source import Source
-from wringerx.lang.tree import Primitive
-from wringerx.lang.values import Symbol, display, write
+from wringerx.lang.values import Symbol, write
 from wringerx.native import ffi, lib
 from wringerx.probe.events import Fault
-from wringerx.session.accepted import bad_value_id, violation_id
+from wringerx.session.accepted import reported_id
 from wringerx.session.faults import moment_of
 from wringerx.session.node import Node
 from wringerx.session.outcome import Outcome, Violation
@@ -152,10 +151,7 @@ def _marks(
 ) -> Iterator[Mark]:
     @cache
     def id_of(offset: int, word: int) -> str:
-        if word != lib.WX_FALSE:
-            return violation_id(display(session.program.module.texts.atom(word)))
-        read = session.program.bytecode.origin(offset)
-        return bad_value_id(read) if isinstance(read, Primitive) else "bad-value"
+        return reported_id(session.program, word, offset)
 
     @cache
     def words_for(kind: int, address: int, size: int, mask: int, value: int) -> str:

@@ -20,8 +20,8 @@ from wringerx.lang.forms import (
     malformed,
     operands,
 )
-from wringerx.lang.reader import read
-from wringerx.lang.source import ScriptError, Source
+from wringerx.lang.reader import read_one
+from wringerx.lang.source import ScriptError
 from wringerx.native import lib
 from wringerx.power import parse_power
 from wringerx.spelling import as_flag, did_you_mean, listing
@@ -86,13 +86,6 @@ def _power(text: str) -> str:
     return text
 
 
-def _until(text: str) -> Form:
-    forms = read(Source("--until", text))
-    if len(forms) != 1:
-        raise InputError(f"`{text}` is not one function or trigger")
-    return forms[0]
-
-
 def _serial_input(text: str, folder: Path = Path()) -> tuple[str | None, Path]:
     match = re.fullmatch(r"(\w+)=(.+)", text, re.S)
     return (match[1], folder / match[2]) if match else (None, folder / text)
@@ -102,7 +95,6 @@ _FROM_TEXT: dict[str, Callable[[str], object]] = {
     "elf": Path,
     "chip": str,
     "svd": Path,
-    "until": _until,
     "seed": lambda text: whole_number(text, 0, 2**64 - 1),
     "target": parse_target,
     "power": _power,
@@ -139,8 +131,6 @@ def naming_flag(name: str) -> Iterator[None]:
     """About the reading of its text, so that an error says which flag is wrong."""
     try:
         yield
-    except ScriptError:
-        raise
     except InputError as error:
         raise InputError(f"{as_flag(name)}: {error.message}", error.hint) from None
 
@@ -149,10 +139,12 @@ def from_flags(flags: Flags) -> dict[str, Any]:
     """The settings that were given, from their text."""
     given = given_flags(flags)
     for name, value in given.items():
-        with naming_flag(name):
-            if name == "uart_in":
-                given[name] = tuple(map(_serial_input, value))
-            elif name in _FROM_TEXT:
+        if name == "until":
+            given[name] = read_one("--until", str(value), "function or trigger")
+        elif name == "uart_in":
+            given[name] = tuple(map(_serial_input, value))
+        elif name in _FROM_TEXT:
+            with naming_flag(name):
                 given[name] = _FROM_TEXT[name](str(value))
     return given
 

@@ -10,7 +10,6 @@ from wringerx.chips.models import peripheral_model
 from wringerx.errors import InputError
 from wringerx.native import ffi, lib
 from wringerx.spelling import did_you_mean, listing
-from wringerx.supply import recorded
 from wringerx.supply.levels import levels_of
 from wringerx.supply.spec import Recorded, Supply, Wave
 from wringerx.supply.waves import WaveTrace
@@ -38,11 +37,12 @@ class Feeder:
 
     def __init__(self, supply: Supply) -> None:
         feed = supply.feed or Wave("constant", "A", 0)
-        self.trace: recorded.Trace = (
-            recorded.open_trace(feed.path, dict(feed.options), supply.capacitor is not None)
-            if isinstance(feed, Recorded)
-            else WaveTrace(feed)
-        )
+        if isinstance(feed, Recorded):
+            from wringerx.supply.traces import open_trace
+
+            self.trace = open_trace(feed.path, dict(feed.options), supply.capacitor is not None)
+        else:
+            self.trace = WaveTrace(feed)
         weakref.finalize(self, self.trace.close)
         self.ending = _ENDINGS[feed.end if isinstance(feed, Recorded) else "repeat"]
         self.is_linear = (

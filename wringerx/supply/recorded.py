@@ -1,9 +1,7 @@
 """Recorded traces, which stream in blocks so that a long one takes little memory."""
 
 from array import array
-from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Literal, Protocol
 
 # Volts at the device, harvested amperes or watts, or a harvester's I-V curves.
@@ -46,10 +44,3 @@ class Trace(Protocol):
         ...
 
     def close(self) -> None: ...
-
-
-def open_trace(path: Path, options: Mapping[str, str], is_harvest: bool) -> Trace:
-    """`is_harvest`: it feeds a capacitor, so its measure is "A", "W" or "IV", and not "V"."""
-    from wringerx.supply.traces import read_trace  # the readers import this module
-
-    return read_trace(path, options, is_harvest)

@@ -39,7 +39,7 @@ class Wave:
 
 @dataclass(frozen=True)
 class Recorded:
-    """A file for `recorded.open_trace`. At its end the run stops, or it repeats, or it holds."""
+    """A file for `traces.open_trace`. At its end the run stops, or it repeats, or it holds."""
 
     path: Path
     end: Ending = "stop"

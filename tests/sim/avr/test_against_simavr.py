@@ -11,8 +11,8 @@ from benchmarks import simavr
 from tests.sim.avr.mega import CHIPS, DATA, PC, SP, SR, Mega, X
 from tests.sim.board import ACCESS, BREAKPOINT, LIMIT, READ, WRITE, Program
 from tests.toolchain import build_avr, require
+from wringerx.decoding.avr_fields import Fields
 from wringerx.isa import isa_for
-from wringerx.isa.avr_fields import Fields
 
 SEEDS = range(int(os.environ.get("WRINGERX_ORACLE_SEEDS", "3")))
 RAM = range(DATA + 0x100, DATA + 0x900)

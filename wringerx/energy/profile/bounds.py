@@ -3,9 +3,8 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
-from wringerx.errors import InputError
 from wringerx.lang.compiler import Script
-from wringerx.lang.reader import read
+from wringerx.lang.reader import read_one
 from wringerx.lang.source import Source
 from wringerx.native import lib
 
@@ -70,15 +69,13 @@ class Bounds:
 
 
 def read_pairs(pairs: Sequence[Sequence[str]]) -> list[Pair]:
-    return list(dict.fromkeys((_one_form(start), _one_form(end)) for start, end in pairs))
+    return list(dict.fromkeys((_trigger_text(start), _trigger_text(end)) for start, end in pairs))
 
 
-def _one_form(text: str) -> str:
-    forms = read(Source(_FLAG, text))
-    if len(forms) != 1:
-        hint = "write an event's name, or a trigger in quotes, as '(call save_state)'"
-        raise InputError(f"{_FLAG}: `{text}` is not one trigger", hint)
-    return text[forms[0].span.start : forms[0].span.end]
+def _trigger_text(text: str) -> str:
+    hint = "write an event's name, or a trigger in quotes, as '(call save_state)'"
+    span = read_one(_FLAG, text, "trigger", hint).span
+    return text[span.start : span.end]
 
 
 def stopwatch_hooks(pairs: Sequence[Pair]) -> Iterator[Hook]:

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from enum import Enum, auto
 
+from wringerx.decoding.thumb import S0, SP
 from wringerx.firmware.c_types import ArrayType, CType, FloatType, StructType, scalars
 from wringerx.firmware.dwarf.expressions import UnavailableError
 from wringerx.firmware.entities import InMemory, InRegister, Piece
 from wringerx.firmware.frames.family import Signature
-from wringerx.isa.thumb import S0, SP
 
 _CORE_REGISTERS, _FLOAT_REGISTERS = 4, 16
 _MOST_FLOATS = 4  # in an aggregate that goes in floating-point registers

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from wringerx.decoding.thumb import LR, PC, PSP, S0, SP, XPSR
+from wringerx.decoding.thumb_code import ThumbCode
 from wringerx.firmware.arm import convention
 from wringerx.firmware.arm.convention import Floats
 from wringerx.firmware.arm.steps import step_at
@@ -15,8 +17,6 @@ from wringerx.firmware.frames.family import Activation, Family, Signature
 from wringerx.firmware.frames.stack import Reader, StackFrame, StackState
 from wringerx.firmware.frames.steps import Assign, Effect, Flow, Push, Step, Store
 from wringerx.firmware.toolchains import Compiler, build_attributes
-from wringerx.isa.thumb import LR, PC, PSP, S0, SP, XPSR
-from wringerx.isa.thumb_code import ThumbCode
 
 _CALLEE_SAVED = range(4, 12)
 _DWARF_SINGLES, _DWARF_DOUBLES = range(64, 96), range(256, 272)

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from wringerx import isa
+from wringerx.decoding import instruction as isa
+from wringerx.decoding.thumb import LR, PC, S0, SP, ThumbInstruction
+from wringerx.decoding.thumb_code import ThumbCode
 from wringerx.firmware.frames.steps import Assign, Effect, Flow, Load, Pop, Push, Step, Store
-from wringerx.isa.thumb import LR, PC, S0, SP, ThumbInstruction
-from wringerx.isa.thumb_code import ThumbCode
 
 _CALL_EFFECTS = tuple(map(Assign, (0, 1, 2, 3, 12, LR, *range(S0, S0 + 16))))
 _FLOWS = {

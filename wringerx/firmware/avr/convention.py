@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
+from wringerx.decoding.avr_fields import SP
 from wringerx.firmware.c_types import ArrayType, CType, StructType
 from wringerx.firmware.dwarf.expressions import UnavailableError
 from wringerx.firmware.entities import InMemory, InRegister, Piece
 from wringerx.firmware.frames.family import Signature
 from wringerx.firmware.toolchains import Compiler
-from wringerx.isa.avr_fields import SP
 
 RETURN_SIZE = 2
 _END, _LOWEST = 26, 8  # of the registers that take arguments, from the top down

@@ -4,6 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
+from wringerx.decoding import avr_fields
+from wringerx.decoding.avr_code import SHARED_EPILOGUE, SHARED_PROLOGUE, TABLE_JUMP, Idioms, Owner
+from wringerx.decoding.avr_fields import SP
 from wringerx.firmware.avr import convention, steps
 from wringerx.firmware.avr.convention import RETURN_SIZE
 from wringerx.firmware.avr.steps import Y
@@ -16,9 +19,6 @@ from wringerx.firmware.frames.family import Activation, Family, Signature
 from wringerx.firmware.frames.stack import Reader, StackFrame, StackState, look_ahead
 from wringerx.firmware.frames.steps import Flow, Step
 from wringerx.firmware.toolchains import Compiler, clang_version
-from wringerx.isa import avr_fields
-from wringerx.isa.avr_code import SHARED_EPILOGUE, SHARED_PROLOGUE, TABLE_JUMP, Idioms, Owner
-from wringerx.isa.avr_fields import SP
 
 _DWARF_SP = 32
 _CLANGS_THAT_COUNT_FROM_ABOVE_Y = range(14, 23)

@@ -7,10 +7,10 @@ pushed, which is one above the real register.
 
 from collections.abc import Iterator
 
+from wringerx.decoding.avr_code import SHARED_EPILOGUE, SHARED_PROLOGUE, TABLE_JUMP, Idioms
+from wringerx.decoding.avr_fields import AT_SPH, AT_SPL, SP, Fields
+from wringerx.decoding.instruction import Flow as IsaFlow
 from wringerx.firmware.frames.steps import Assign, Effect, Flow, Load, Pop, Push, Step, Store
-from wringerx.isa import Flow as IsaFlow
-from wringerx.isa.avr_code import SHARED_EPILOGUE, SHARED_PROLOGUE, TABLE_JUMP, Idioms
-from wringerx.isa.avr_fields import AT_SPH, AT_SPL, SP, Fields
 
 Y = 28
 _FIRST_PAIR = 100

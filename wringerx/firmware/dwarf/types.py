@@ -118,7 +118,7 @@ class TypeReader:
         if tag in _KEYWORDS:
             size = entry.number("byte_size") or 0
             members = tuple(self._members(entry, size, depth))
-            return StructType(_spelling(entry), size, members, is_union=tag == "union_type")
+            return StructType(_spelling(entry), size, members)
         # Vendors' own tags, such as TI's for far and near, qualify a type as `const` does.
         if tag in _QUALIFIERS or tag == "unknown":
             return self.type_of(entry, depth)

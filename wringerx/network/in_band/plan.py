@@ -4,8 +4,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-from wringerx.chips.table import Table
 from wringerx.network import keys
+from wringerx.tomlfile import Table
 
 _USUAL_DRAIN_NS = 60 * 10**9
 

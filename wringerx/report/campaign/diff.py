@@ -6,10 +6,11 @@ from itertools import groupby
 from click import style
 
 from wringerx.campaign.diff import Change, Difference
-from wringerx.report.campaign.wording import one_line, roughly
+from wringerx.report.campaign.wording import roughly
 from wringerx.report.documents import Document, success
 from wringerx.report.junit import Case, Suite
-from wringerx.report.terminal import counted, labelled
+from wringerx.report.terminal import labelled, one_line
+from wringerx.spelling import counted
 
 _MOST_OF_A_KIND = 10
 _PREPOSITIONS = {"place": "in", "function": "during"}

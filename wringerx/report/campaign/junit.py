@@ -9,8 +9,9 @@ from wringerx.campaign.summary import HuntSummary, Limit, Summary, TableSummary
 from wringerx.report.campaign.ranking import whole
 from wringerx.report.campaign.terminal import finding_lines, summary_lines
 from wringerx.report.campaign.verdict import table_doubts
-from wringerx.report.campaign.wording import hunt_result, limit_name, one_line, replay_row
+from wringerx.report.campaign.wording import hunt_result, limit_name, replay_row
 from wringerx.report.junit import Case, Suite, doubted
+from wringerx.report.terminal import one_line
 
 
 def _evidence(limit: Limit, summary: Summary, db: str) -> Iterator[str]:

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 from pathlib import Path
 
-from wringerx import __version__
 from wringerx.campaign import statistics
 from wringerx.campaign.faults import AREAS
 from wringerx.campaign.summary import Counts, Group, Summary, TableSummary
@@ -14,8 +13,9 @@ from wringerx.report.campaign import fault_map, wording
 from wringerx.report.campaign.ranking import SHOWN_ORDER, by_function, example, whole, worst_first
 from wringerx.report.campaign.verdict import table_doubts, verdict
 from wringerx.report.pages import asset, templates
-from wringerx.report.terminal import counted
+from wringerx.spelling import counted
 from wringerx.userfiles import write_file
+from wringerx.version import __version__
 
 MOST_ENTRIES = 5000
 _THINNEST = 1.5  # per cent of a bar, so that a rare outcome still shows

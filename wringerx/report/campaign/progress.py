@@ -1,8 +1,9 @@
 """The line that shows how far a campaign has come."""
 
 from wringerx.campaign.runner import Progress
-from wringerx.report.campaign.wording import duration, one_line
-from wringerx.report.terminal import counted
+from wringerx.report.campaign.wording import duration
+from wringerx.report.terminal import one_line
+from wringerx.spelling import counted
 
 
 def progress_line(progress: Progress) -> str:

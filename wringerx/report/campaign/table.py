@@ -9,7 +9,8 @@ from wringerx.campaign.faults import OUTCOMES
 from wringerx.campaign.statistics import failures, hit_ratio, scaled, told
 from wringerx.campaign.summary import Group, Summary, TableSummary
 from wringerx.report.campaign.ranking import example, whole, worst_first
-from wringerx.report.campaign.wording import one_line, replay_finding, replay_row
+from wringerx.report.campaign.wording import replay_finding, replay_row
+from wringerx.report.terminal import one_line
 from wringerx.userfiles import write_file
 
 COLUMNS = (

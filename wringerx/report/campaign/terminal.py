@@ -9,8 +9,9 @@ from wringerx.campaign.summary import Group, HuntSummary, Summary, TableSummary
 from wringerx.report.campaign import wording
 from wringerx.report.campaign.ranking import SHOWN_ORDER, by_function, example, whole, worst_first
 from wringerx.report.campaign.verdict import doubts, verdict
-from wringerx.report.campaign.wording import one_line, percent
-from wringerx.report.terminal import counted, labelled
+from wringerx.report.campaign.wording import percent
+from wringerx.report.terminal import labelled, one_line
+from wringerx.spelling import counted
 
 _MOST_GROUPS = 3
 _MOST_FINDINGS = 10

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 from wringerx.campaign.statistics import failures
 from wringerx.campaign.summary import Summary, TableSummary
 from wringerx.report.campaign.wording import limit_name
-from wringerx.report.terminal import counted
+from wringerx.spelling import counted
 
 
 class Verdict(NamedTuple):

@@ -6,7 +6,7 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_UP, Context, Decimal
 
 from wringerx.campaign.statistics import Estimate, is_sampled, wilson
 from wringerx.campaign.summary import Group, HuntSummary, Limit, TableSummary
-from wringerx.report.terminal import counted, printable
+from wringerx.spelling import counted
 
 MEANINGS = {
     "crash": "the device crashed",
@@ -18,13 +18,6 @@ MEANINGS = {
 }
 
 _MAGNITUDES = ((10**15, "P"), (10**12, "T"), (10**9, "G"), (10**6, "M"))
-
-
-def one_line(text: str) -> str:
-    """A name must not pass for a line or a column of the report."""
-    if text.isprintable():
-        return text
-    return printable(text).replace("\n", "\\n").replace("\t", "\\t")
 
 
 def percent(count: float, total: float = 1, rounding: str = ROUND_HALF_UP) -> str:

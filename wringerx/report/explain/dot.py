@@ -5,8 +5,8 @@ import textwrap
 from collections.abc import Iterable, Iterator
 
 from wringerx.explaining.machine import RESET, Machine
-from wringerx.report.campaign.wording import one_line
 from wringerx.report.explain.wording import label_texts
+from wringerx.report.terminal import one_line
 
 _WIDTH = 48  # characters
 

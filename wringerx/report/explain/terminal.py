@@ -9,7 +9,8 @@ from wringerx.explaining.result import Explanation
 from wringerx.explaining.search import Progress
 from wringerx.explaining.story import Repeat, events_text
 from wringerx.report.explain import wording
-from wringerx.report.terminal import counted, labelled, printable, replay_line
+from wringerx.report.terminal import labelled, printable, replay_line, warning_lines
+from wringerx.spelling import counted
 
 _MOST_LINES = 120
 _LONGEST_EVENTS = 400
@@ -33,7 +34,7 @@ def explanation_lines(found: Explanation) -> Iterator[str]:
         yield from (
             f"{'' if index else label:8}{printable(text)}" for index, text in enumerate(texts)
         )
-    yield from (labelled("warning", text, "yellow") for text in found.warnings)
+    yield from warning_lines(found.warnings)
     label = "warning" if found.verdict == "found" else "inconclusive"
     yield from (labelled(label, text, "yellow") for text in found.doubts)
     if found.saved_as:

@@ -6,8 +6,7 @@ from itertools import groupby
 from wringerx.explaining.machine import Label
 from wringerx.explaining.result import Explanation
 from wringerx.firmware import Frame
-from wringerx.report.terminal import counted
-from wringerx.spelling import phrase
+from wringerx.spelling import counted, phrase
 
 _MOST_STEPS = 4
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from click import unstyle
 from markupsafe import Markup
 
-from wringerx import __version__
 from wringerx.energy.profile.figures import (
     Breakdown,
     Comparison,
@@ -19,6 +18,7 @@ from wringerx.report.pages import asset, templates
 from wringerx.report.profile import tables
 from wringerx.report.terminal import borrowed_currents, chip_line, run_summary
 from wringerx.session.outcome import Outcome
+from wringerx.version import __version__
 
 _MOST_FUNCTIONS = 200
 

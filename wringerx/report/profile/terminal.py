@@ -7,7 +7,7 @@ from click import style
 
 from wringerx.energy.profile.figures import Breakdown, Comparison
 from wringerx.report.profile import tables
-from wringerx.report.terminal import borrowed_currents, printable, run_lines
+from wringerx.report.terminal import borrowed_currents, one_line, printable, run_lines
 from wringerx.session.outcome import Outcome
 
 _MOST_FUNCTIONS = 15
@@ -38,15 +38,11 @@ def _verdict_lines(outcome: Outcome) -> Iterator[str]:
 
 
 def _table_lines(table: tables.Table) -> Iterator[str]:
-    rows = [[_one_line(cell) for cell in row] for row in (table.head, *table.rows)]
+    rows = [[one_line(cell) for cell in row] for row in (table.head, *table.rows)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     yield ""
     for index, (name, *cells) in enumerate(rows if table.rows else ()):
         figures = (cell.rjust(width) for cell, width in zip(cells, widths[1:], strict=True))
         line = "  ".join([name.ljust(widths[0]), *figures]).rstrip()
         yield line if index else style(line, bold=True)
-    yield from (f"  {_one_line(note)}" for note in table.notes)
-
-
-def _one_line(text: str) -> str:
-    return printable(text.replace("\n", " ").replace("\t", " "))
+    yield from (f"  {one_line(note)}" for note in table.notes)

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from itertools import groupby
 from operator import attrgetter
 
-from wringerx.report.terminal import counted
 from wringerx.report.trace.plot import Plot, plot
 from wringerx.session.outcome import Violation
 from wringerx.session.recording import POWER_ON, Mark, Recording
+from wringerx.spelling import counted
 from wringerx.supply.units import show
 
 COLUMNS = 200

@@ -3,9 +3,9 @@
 from click import unstyle
 from markupsafe import Markup
 
-from wringerx import __version__
 from wringerx.report.pages import asset, templates
 from wringerx.session.outcome import Outcome
+from wringerx.version import __version__
 
 
 def framed(package: str, outcome: Outcome, summary: str, **values: object) -> bytes:

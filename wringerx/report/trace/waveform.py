@@ -10,9 +10,9 @@ from typing import Any
 
 from vcd.writer import VCDWriter
 
-from wringerx import __version__
 from wringerx.session.recording import Recording
 from wringerx.session.traced import Traced
+from wringerx.version import __version__
 
 _TOP = "device"
 _ELEMENT = re.compile(r"\[(\d+)\]")

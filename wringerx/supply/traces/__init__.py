@@ -19,7 +19,8 @@ _HDF5 = b"\x89HDF\r\n\x1a\n"
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-def read_trace(path: Path, options: Mapping[str, str], is_harvest: bool) -> Trace:
+def open_trace(path: Path, options: Mapping[str, str], is_harvest: bool) -> Trace:
+    """`is_harvest`: it feeds a capacitor, so its measure is "A", "W" or "IV", and not "V"."""
     try:
         if path.exists() and not path.is_file():
             raise InputError(f"{path} is not a plain file", "a trace may be read more than once")

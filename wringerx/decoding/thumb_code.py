@@ -4,13 +4,10 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import Protocol
 
-from wringerx.isa.instruction import Assignment, Flow
-from wringerx.isa.thumb import CONDITIONS, LR, SP, ThumbInstruction, decode, is_wide
-
-if TYPE_CHECKING:
-    from wringerx.firmware import Function, Section
+from wringerx.decoding.instruction import Assignment, Flow
+from wringerx.decoding.thumb import CONDITIONS, LR, SP, ThumbInstruction, decode, is_wide
 
 _LONGEST_IT_BLOCK = 14  # bytes, from the IT to the block's last instruction
 _LOOK_BACK = 12  # instructions
@@ -24,6 +21,30 @@ _SWITCH_HELPERS = {
     "__gnu_thumb1_case_shi": (2, True),
     "__gnu_thumb1_case_si": (4, True),
 }
+
+
+class Section(Protocol):
+    """This and `Function` are what it needs of those in `firmware`, which is a layer above."""
+
+    @property
+    def address(self) -> int: ...
+    @property
+    def size(self) -> int: ...
+    @property
+    def data(self) -> bytes | None: ...
+    @property
+    def writable(self) -> bool: ...
+
+
+class Function(Protocol):
+    @property
+    def name(self) -> str: ...
+    @property
+    def address(self) -> int | None: ...
+    @property
+    def is_label(self) -> bool: ...
+    @property
+    def ranges(self) -> Sequence[range]: ...
 
 
 def skipped_by(condition: int) -> int:
@@ -41,9 +62,9 @@ class ThumbCode:
 
     def __init__(
         self,
-        sections: Sequence["Section"],
+        sections: Sequence[Section],
         marks: Sequence[tuple[int, bool]],
-        function_at: Callable[[int], "Function | None"],
+        function_at: Callable[[int], Function | None],
     ) -> None:
         self._sections = [section for section in sections if section.data is not None]
         self._marks = marks
@@ -88,7 +109,7 @@ class ThumbCode:
             )
         return self._plain[address]
 
-    def _section(self, address: int) -> "Section | None":
+    def _section(self, address: int) -> Section | None:
         return next((s for s in self._sections if 0 <= address - s.address < s.size), None)
 
     def _read(self, address: int, size: int) -> bytes:

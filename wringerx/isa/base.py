@@ -1,74 +1,13 @@
-"""What every instruction set says of an instruction."""
+"""What every instruction set says of its registers, its vectors and an image's code."""
 
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
-from enum import Enum, auto
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from wringerx.firmware import Firmware
+from wringerx.decoding.instruction import Instruction
+from wringerx.firmware import Firmware
 
 _LONGEST_INSTRUCTION = 8  # bytes
-
-
-class Flow(Enum):
-    NEXT = auto()
-    JUMP = auto()
-    BRANCH = auto()
-    CALL = auto()
-    RETURN = auto()
-    INDIRECT_JUMP = auto()
-    INDIRECT_CALL = auto()
-
-
-@dataclass(frozen=True)
-class Access:
-    """A data access at register `base` (as it was before the instruction, or 0) plus `offset`.
-
-    The sum wraps at the register's width, and an offset from a register is signed. A word access
-    ignores bit 0 of its address, if the CPU `aligns_accesses`. With a base there may be an
-    `index`, a register that is added once shifted left.
-    """
-
-    write: bool
-    base: int | None
-    offset: int
-    size: int
-    index: int | None = None
-    shift: int = 0
-    wraps: bool = False  # at 64 KiB instead, if the base is below that
-
-
-@dataclass(frozen=True)
-class Assignment:
-    """`register` becomes register `source` (as it was before, or 0) plus `offset`.
-
-    With no offset, it becomes something unknown. The stack pointer drops bit 0 of its new value.
-    """
-
-    register: int
-    source: int | None
-    offset: int | None
-    bits: int | None = None  # that are kept of the sum, if fewer than the register has
-    mask: int = -1  # the bits of `source` that count
-
-
-@dataclass(frozen=True)
-class Instruction:
-    address: int
-    size: int
-    text: str
-    flow: Flow
-    target: int | None
-    accesses: tuple[Access, ...]  # in the order that they happen
-    assignments: tuple[Assignment, ...]  # one for each register that changes, but for PC and SR
-    # Bit N is set if it does nothing when the top four bits of the 32-bit status register are N.
-    skipped: int = 0
-    is_prefix: bool = False  # it only gives conditions to those that follow
-    is_final: bool = False  # a call that only data follows
-    cases: tuple[int, ...] = ()  # all the targets of an indirect jump, if they are known
 
 
 class Isa(ABC):
@@ -115,7 +54,7 @@ class Isa(ABC):
     def code_address(self, pointer: int) -> int:
         return pointer
 
-    def initial_sp(self, firmware: "Firmware") -> int | None:
+    def initial_sp(self, firmware: Firmware) -> int | None:
         """What a reset sets SP to, if that is in the image."""
         return None
 
@@ -123,7 +62,7 @@ class Isa(ABC):
         """What reads, or else writes, this address without being an instruction's data access."""
         return None
 
-    def decoder(self, firmware: "Firmware") -> Callable[[int], Instruction | None]:
+    def decoder(self, firmware: Firmware) -> Callable[[int], Instruction | None]:
         """Decodes at an address of an image, with whatever the image tells besides the bytes."""
 
         def decode(address: int) -> Instruction | None:
@@ -140,7 +79,7 @@ class Isa(ABC):
     def register_number(self, name: str) -> int | None: ...
 
     @abstractmethod
-    def vector_target(self, firmware: "Firmware", vector: int) -> int | None:
+    def vector_target(self, firmware: Firmware, vector: int) -> int | None:
         """Where a vector of the chip leads, if the firmware sets it."""
 
     @abstractmethod

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from wringerx.isa.instruction import Access, Assignment, Flow, Instruction
+from wringerx.decoding.instruction import Access, Assignment, Flow, Instruction
 
 SP, LR, PC, XPSR, MSP, PSP, PRIMASK, BASEPRI, FAULTMASK, CONTROL, FPSCR, S0 = range(13, 25)
 _FLOAT_REGISTERS = 32

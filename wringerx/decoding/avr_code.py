@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from wringerx.isa.avr_fields import AT_SPH, AT_SPL, Fields
+from wringerx.decoding.avr_fields import AT_SPH, AT_SPL, Fields
 
 Reader = Callable[[int, int], bytes | None]
 

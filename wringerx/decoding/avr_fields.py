@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from wringerx.isa.instruction import Flow
+from wringerx.decoding.instruction import Flow
 from wringerx.native import ffi, lib
 
 SR, SP, PC, X, Y, Z = range(32, 38)
 DATA_BASE = 0x800000
-IO_BASE, AT_SPL, AT_SPH, AT_SREG = 0x20, 0x5D, 0x5E, 0x5F
+IO_BASE, AT_SPL, AT_SPH = 0x20, 0x5D, 0x5E
 PAIR_OF = {26 + half: X + half // 2 for half in range(6)}
 LARGEST_FLASH = 0x20000
 

@@ -1,0 +1,1 @@
+"""Instructions from bytes, with no knowledge of a chip or an ELF."""
