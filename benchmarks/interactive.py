@@ -9,9 +9,9 @@ from pathlib import Path
 from benchmarks.figures import Figure
 from benchmarks.memory import MIB, run_for_peak
 from benchmarks.workloads import build, write_script
-from wringerx.session.debugger import Debugger
+from wringerx.debugging.debugger import Debugger
 from wringerx.session.session import Session, read_scripts
-from wringerx.session.workspace import Workspace
+from wringerx.debugging.workspace import Workspace
 
 MOST_SECONDS_TO_ANSWER = 0.05
 MOST_SECONDS_BACK = 0.2

@@ -1,4 +1,4 @@
-"""Suggestions for misspelt names."""
+"""The wording that messages share: lists, counts, flags, and suggestions for misspelt names."""
 
 import difflib
 from collections.abc import Iterable

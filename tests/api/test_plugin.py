@@ -64,14 +64,19 @@ def test_no_limits(wringerx):
     assert wringerx.run_campaign("open.toml", allow_inconclusive=True).json["faults"]
     wringerx.run_campaign("open.toml")
 
+def test_triage(wringerx):
+    hooks = "(import (wringerx triage)) (log-calls save_state) (on finish (check \\"no\\" #f))"
+    wringerx.triage(text=hooks, record="a.log", **FIXED)
+
 def test_clean(wringerx, request):
     assert wringerx.load("result.scm", **FIXED).outputs
     saving = "(define-event checkpoint (return save_state))"
     assert wringerx.budget(text=saving, supply="1uF", **FIXED).json["farads"] < 1e-6
+    assert wringerx.profile(**FIXED).json["profiles"] and wringerx.explain(**FIXED).json["chip"]
     assert request.path.cwd() == request.config.invocation_params.dir
 """
     result = run(tests, "--wringerx-save=out", "-vv")
-    result.assert_outcomes(failed=6, passed=1)
+    result.assert_outcomes(failed=7, passed=1)
     result.stdout.fnmatch_lines_random(
         [
             "FAILED *test_violation* - Failed: violation: no",
@@ -80,6 +85,7 @@ def test_clean(wringerx, request):
             "inconclusive: `app_done` was not reached in 10 cycles*",
             "FAILED *test_error - Failed: cannot read missing.scm*",
             "FAILED *test_campaign - Failed: the campaign failed",
+            "FAILED *test_triage - Failed: failure: check",
             "FAILED *test_no_limits - Failed: the campaign has no limits*",
         ]
     )

@@ -8,8 +8,8 @@ from tests.toolchain import build_cortex_m
 from wringerx.errors import InputError
 from wringerx.native import lib
 from wringerx.probe.stepping import Watchpoint
-from wringerx.session.debugger import Debugger
-from wringerx.session.workspace import Workspace
+from wringerx.debugging.debugger import Debugger
+from wringerx.debugging.workspace import Workspace
 
 NOISY, PROMPT = Option.WAITS | Option.PARITY_ERRORS, Option.PROMPT_WATCHES
 

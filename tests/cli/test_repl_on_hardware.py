@@ -8,7 +8,7 @@ import pytest
 from tests.scripts import EXAMPLES
 from tests.session.mock_board import MockBoard
 from wringerx.cli import main
-from wringerx.session.debugger import Debugger
+from wringerx.debugging.debugger import Debugger
 from wringerx.session.session import Session, read_scripts
 
 TASKS = ("--elf", str(EXAMPLES / "tasks" / "buggy.elf"), "--until", "task_done")

@@ -11,10 +11,10 @@ from tests.gdb.test_with_gdb import SOURCE
 from tests.hardware.debugging import TOUR, assert_tour_is_as_simulated, started
 from tests.toolchain import build_cortex_m, build_msp430, require
 from wringerx.errors import InputError
-from wringerx.session.calling import call_function
-from wringerx.session.debugger import Debugger
+from wringerx.debugging.calling import call_function
+from wringerx.debugging.debugger import Debugger
 from wringerx.session.session import Session, read_scripts
-from wringerx.session.workspace import Workspace
+from wringerx.debugging.workspace import Workspace
 
 pytestmark = pytest.mark.slow
 

@@ -4,10 +4,10 @@ import pytest
 
 from tests.toolchain import build_avr, build_cortex_m, build_msp430
 from wringerx.errors import InputError
-from wringerx.session.calling import call_function
-from wringerx.session.debugger import Debugger
+from wringerx.debugging.calling import call_function
+from wringerx.debugging.debugger import Debugger
 from wringerx.session.session import Session, read_scripts
-from wringerx.session.workspace import Workspace
+from wringerx.debugging.workspace import Workspace
 
 SOURCE = """
 #include <stdint.h>

@@ -13,8 +13,8 @@ from wringerx.lang.image import build_image
 from wringerx.lang.source import ScriptError, Source
 from wringerx.probe.stepping import Watchpoint
 from wringerx.search.hunt import Hunter
-from wringerx.session import history, stepper
-from wringerx.session.debugger import Debugger
+from wringerx.debugging import history, stepper
+from wringerx.debugging.debugger import Debugger
 
 BUGGY = EXAMPLES / "checkpoints" / "buggy.elf"
 COUNTS = "(define saves 0) (on (call save_state) (set! saves (+ saves 1)))"

@@ -6,10 +6,10 @@ from tests.scripts import EXAMPLES
 from wringerx.errors import InputError
 from wringerx.lang.compiler import Script
 from wringerx.lang.source import Source
-from wringerx.session.debugger import Debugger
+from wringerx.debugging.debugger import Debugger
 from wringerx.session.session import Session
 from wringerx.session.settings import from_flags, settle
-from wringerx.session.workspace import MOST_ENTRIES, Workspace
+from wringerx.debugging.workspace import MOST_ENTRIES, Workspace
 
 
 class Bench:

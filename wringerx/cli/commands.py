@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from wringerx.jobs.answer import Answer
 from wringerx.cli import options
 from wringerx.cli.console import Console
 from wringerx.report import documents, terminal
@@ -50,7 +51,7 @@ def load(console: Console, /, scripts: Sequence[Path], **flags: Any) -> int:
 
 
 @options.hiding("network", *options.OF_A_DEVICE)
-@wringerx.command()
+@wringerx.command(short_help="Search all schedules of power failures for a bug.")
 @options.scripts
 @options.expressions
 @options.hunting
@@ -84,7 +85,7 @@ def profile(console: Console, /, files: Sequence[Path], **flags: Any) -> int:
 
 
 @options.hiding("network", "target", *options.OF_A_DEVICE)
-@wringerx.command()
+@wringerx.command(short_help="Tell how inputs lead to outputs, or to a violation.")
 @click.argument("files", metavar="[SCRIPT...|FILE]", nargs=-1, type=Path)
 @options.explaining
 @options.expressions
@@ -102,7 +103,7 @@ def explain(console: Console, /, files: Sequence[Path], **flags: Any) -> int:
 
 
 @options.hiding("network")
-@wringerx.command()
+@wringerx.command(short_help="Find the smallest capacitor that keeps it progressing.")
 @options.scripts
 @options.expressions
 @options.budgeting
@@ -117,7 +118,7 @@ def budget(console: Console, /, scripts: Sequence[Path], **flags: Any) -> int:
 
 
 @options.hiding("network")
-@wringerx.command()
+@wringerx.command(short_help="Tell a failure of the software from one of the hardware.")
 @click.argument("files", metavar="[SCRIPT...|LOG...]", nargs=-1, type=Path)
 @options.triaging
 @options.expressions
@@ -135,7 +136,7 @@ def triage(console: Console, /, files: Sequence[Path], **flags: Any) -> int:
 
 
 @options.hiding("json", "junit")
-@wringerx.command()
+@wringerx.command(short_help="Evaluate Scheme on the halted firmware, and step it.")
 @options.scripts
 @options.expressions
 @options.running
@@ -151,7 +152,7 @@ def repl(scripts: Sequence[Path], **flags: Any) -> int:
     return run_repl(Session(parsed, settings))
 
 
-@wringerx.command()
+@wringerx.command(short_help="Bring back a saved violation, or a campaign's fault.")
 @click.argument("file", type=Path)
 @click.option("--repl", is_flag=True, help="Open the REPL at the violation.")
 @click.option("--row", metavar="N", help="The faults to bring back from a campaign's store.")
@@ -173,7 +174,7 @@ def replay(console: Console, /, file: Path, **flags: Any) -> int:
 
 
 @options.hiding("network", *options.OF_A_VERDICT)
-@wringerx.command()
+@wringerx.command(short_help="Let GDB debug the firmware, across power failures.")
 @options.scripts
 @options.expressions
 @click.option("--listen", metavar="[HOST:]PORT", help="Default: 127.0.0.1:3333. 0 is any port.")
@@ -193,7 +194,7 @@ def campaign() -> None:
     """Settle whole spaces of faults, and report on them."""
 
 
-@campaign.command("run")
+@campaign.command("run", short_help="Run a campaign, or go on with it.")
 @click.argument("file", metavar="FILE.toml|NAME", type=Path)
 @options.expressions
 @options.campaigning
@@ -240,7 +241,7 @@ def probe() -> None:
     """Look at a probe that runs wringerx's own firmware."""
 
 
-@probe.command("status")
+@probe.command("status", short_help="Test the probe, and show what it measures.")
 @click.argument("target", metavar="serial://DEVICE")
 @click.option("--clear", is_flag=True, help="Then count the pulses afresh.")
 @options.json
@@ -251,12 +252,11 @@ def probe_status(console: Console, /, target: str, clear: bool, json: bool) -> i
     from wringerx.report.probe import status_document, status_lines
 
     status = ask_status(target, clear)
-    console.show(lambda: status_document(status), status_lines(status))
-    return 0
+    return console.tell(Answer(0, status_lines(status), lambda: status_document(status)))
 
 
 @options.hiding("accept", "allow_inconclusive")
-@wringerx.command()
+@wringerx.command(short_help="Show the watchpoints, their gaps, and the bytecode.")
 @options.scripts
 @options.expressions
 @options.running
@@ -283,34 +283,15 @@ def symbols(console: Console, /, elf: Path, pattern: str | None, json: bool) -> 
     firmware = Firmware.load(elf)
     found = find_symbols(firmware, pattern)
     warnings = [*firmware.warnings, *[f"no name matches `{pattern or '*'}`"] * (not found)]
-    console.show(lambda: symbols_document(found, warnings), symbols_lines(found, warnings))
-    return 0
+    lines = symbols_lines(found, warnings)
+    return console.tell(Answer(0, lines, lambda: symbols_document(found, warnings)))
 
 
-@wringerx.command()
+@wringerx.command(short_help="Find the bugs in the bundled examples.")
 @options.json
 @pass_console
 def demo(console: Console, /, json: bool) -> int:
     """Find the bugs in the bundled examples, and show that their fixes hold."""
-    from wringerx.session.demo import run_demo
+    from wringerx.jobs import demo as job
 
-    trials = list(run_demo())
-    is_as_expected = all(trial.is_as_expected for trial in trials)
-
-    def lines() -> Iterator[str]:
-        for trial in trials:
-            yield click.style(f"== {trial.title}", bold=True)
-            yield f"$ {trial.command}"
-            yield from (*terminal.run_lines(trial.outcome), "")
-        yield (
-            "Every bug was found, and every fix is clean."
-            if is_as_expected
-            else "An example did not do as it should."
-        )
-
-    def document() -> documents.Document:
-        runs = [{"title": trial.title, **documents.run_document(trial.outcome)} for trial in trials]
-        return documents.success([]) | {"as_expected": is_as_expected, "runs": runs}
-
-    console.show(document, lines())
-    return 0 if is_as_expected else 1
+    return console.tell(job.demo())

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from wringerx.cli.progress import ProgressDisplay, on_first_interrupt
+from wringerx.cli.progress import ProgressDisplay, on_interrupt
 from wringerx.errors import WringerxError
 from wringerx.jobs.answer import Answer
 from wringerx.jobs.caller import Caller, Progress, take_path
@@ -16,7 +16,7 @@ from wringerx.report.junit import error_suite, write_junit
 from wringerx.report.terminal import printable, run_lines
 from wringerx.session.session import typed_source
 from wringerx.session.settings import Flags, given_flags
-from wringerx.userfiles import check_output, refuse_other_kind
+from wringerx.outputfiles import check_output, refuse_other_kind
 
 
 class Console(Caller):
@@ -54,19 +54,17 @@ class Console(Caller):
     @contextmanager
     def working(self, interrupt: Callable[[], Any]) -> Iterator[None]:
         try:
-            with on_first_interrupt(interrupt):
+            with on_interrupt(interrupt, only_first=True):
                 yield
         finally:
             if self._display:
                 self._display.clear()
 
-    def show(self, document: Callable[[], documents.Document], lines: Iterable[str]) -> None:
-        click.echo(documents.dumps(document()) if self._json else "\n".join(lines))
 
     def tell(self, answer: Answer) -> int:
         if self._junit:
             write_junit(self._junit, answer.suites())
-        self.show(answer.document, answer.lines)
+        click.echo(documents.dumps(answer.document()) if self._json else "\n".join(answer.lines))
         return answer.exit_code
 
     def fail(self, message: str) -> None:

@@ -129,7 +129,7 @@ explaining = _together(
         multiple=True,
         help="Find all output states with this fixed.",
     ),
-    click.option("--input", metavar="INPUT=LOW..HIGH", multiple=True, help="Vary it only so."),
+    click.option("--input", metavar="INPUT=VALUES", multiple=True, help="Vary it only so."),
     click.option("--show", metavar="EXPR", multiple=True, help="Tell states apart by this."),
     click.option("--since", metavar="TIME|FUNCTION|TRIGGER", help="Pass over what comes before."),
     click.option("--leds", metavar="PIN,...", help="The LEDs' pins. !PIN is lit by a low level."),

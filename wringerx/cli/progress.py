@@ -41,14 +41,15 @@ class ProgressDisplay(Generic[T]):
 
 
 @contextmanager
-def on_first_interrupt(action: Callable[[], None]) -> Iterator[None]:
-    """A second Ctrl-C does what it always does."""
+def on_interrupt(action: Callable[[], None], only_first: bool = False) -> Iterator[None]:
+    """With `only_first`, a second Ctrl-C does what it always does."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return
 
     def handle(*_: object) -> None:
-        signal.signal(signal.SIGINT, usual)
+        if only_first:
+            signal.signal(signal.SIGINT, usual)
         action()
 
     usual = signal.signal(signal.SIGINT, handle)

@@ -60,7 +60,7 @@ class Coverage:
 def coverage_of(search: Search, freedom: Freedom) -> Coverage:
     remarks = list(_settled(search.session.code, search.remarks()))
     varied = sorted(
-        _varied(search, freedom, remarks), key=lambda one: (one.kind, len(one.name), one.name)
+        _varied(freedom, remarks), key=lambda one: (one.kind, len(one.name), one.name)
     )
     unvaried = [*_unvaried(search, freedom, remarks), *_unmaskable(search.session.code, freedom)]
     warnings = [*_unused(freedom, varied), *_warnings(search, freedom, remarks, unvaried)]
@@ -98,7 +98,7 @@ def _unmaskable(code: Code, freedom: Freedom) -> Iterator[Unvaried]:
             yield Unvaried(name, True, entry, text)
 
 
-def _varied(search: Search, freedom: Freedom, remarks: Sequence[Remark]) -> Iterator[Varied]:
+def _varied(freedom: Freedom, remarks: Sequence[Remark]) -> Iterator[Varied]:
     chip = freedom.chip
     pins = {pin.channel: pin.name for pin in pins_of(chip).values()}
     for pin, level in freedom.levels.items():

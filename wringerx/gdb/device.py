@@ -8,15 +8,15 @@ from wringerx.errors import InputError, TargetError, WringerxError
 from wringerx.gdb.connection import Connection
 from wringerx.remote.layouts import Register, layout_of
 from wringerx.report.terminal import frame_text, printable, violation_details
-from wringerx.session.debugger import Debugger
+from wringerx.debugging.debugger import Debugger
 from wringerx.session.outcome import Violation
 from wringerx.session.playback import Playback
 from wringerx.session.session import Session
-from wringerx.session.stops import Stop
+from wringerx.debugging.stops import Stop
 from wringerx.spelling import counted
 
 if TYPE_CHECKING:
-    from wringerx.session.workspace import Workspace
+    from wringerx.debugging.workspace import Workspace
 
 _MOST_HELD_LINES = 1000
 
@@ -54,7 +54,7 @@ class Device:
 
     @property
     def workspace(self) -> "Workspace":
-        from wringerx.session.workspace import Workspace
+        from wringerx.debugging.workspace import Workspace
 
         self._workspace = self._workspace or Workspace(self.debugger)
         return self._workspace

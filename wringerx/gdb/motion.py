@@ -6,7 +6,7 @@ from enum import IntEnum
 from wringerx.chips.families import FAMILIES
 from wringerx.gdb.device import Device
 from wringerx.probe.stepping import Watchpoint
-from wringerx.session.stops import Stop
+from wringerx.debugging.stops import Stop
 from wringerx.spelling import counted
 
 _AVR_DATA = 0x800000

@@ -17,7 +17,7 @@ class Answer:
     exit_code: int
     lines: Iterable[str]
     document: Callable[[], Document]
-    suites: Callable[[], list[Suite]]
+    suites: Callable[[], list[Suite]] = list
 
 
 def answer_of(

@@ -21,7 +21,7 @@ from wringerx.report.campaign.terminal import summary_lines
 from wringerx.report.campaign.verdict import verdict
 from wringerx.session.outcome import Outcome
 from wringerx.session.settings import Flags
-from wringerx.userfiles import check_output
+from wringerx.outputfiles import check_output
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from wringerx.report.terminal import chip_line, printable
+from wringerx.session.session import refuse_network
 from wringerx.analysis import Code
 from wringerx.errors import INCONCLUSIVE, INTERRUPTED, InputError
 from wringerx.explaining.interfaces import Interfaces, interfaces_of
@@ -51,6 +53,7 @@ def explain(caller: Caller, paths: Sequence[Path], flags: Flags) -> Answer:
         pictures = MachineFiles(dot, html, [*paths, *settings.files])
         return _told(why(paths[0], saved, question.show, question.since), {}, pictures, settings)
     scripts, settings = caller.read(paths, flags)
+    refuse_network(settings)
     if not is_asked and (question != Question() or dot or html or "save" in flags):
         raise InputError("there is no question", "give --how-to, --what-if or a saved violation")
     pictures, code = MachineFiles(dot, html, [*paths, *settings.files]), open_device(settings)
@@ -68,10 +71,11 @@ def explain(caller: Caller, paths: Sequence[Path], flags: Flags) -> Answer:
 
 def _listed(code: Code, interfaces: Interfaces, board: str | None) -> Answer:
     path, warnings = code.firmware.path, [*code.firmware.warnings, *interfaces.warnings]
+    heading = printable(f"{path} on {chip_line(code.chip)}")
     device = {"firmware": str(path), **documents.chip_fields(code.chip)}
     return Answer(
         0,
-        [*interface_lines(interfaces, board), *warning_lines(warnings)],
+        [heading, *interface_lines(interfaces, board), *warning_lines(warnings)],
         lambda: documents.success(warnings) | device | interface_fields(interfaces),
         lambda: [claim_suite(path.name, "the inputs and outputs are listed")],
     )

@@ -13,7 +13,7 @@ from wringerx.report.junit import outcome_suite
 from wringerx.report.profile.document import comparison_document
 from wringerx.report.profile.terminal import comparison_lines
 from wringerx.session.settings import Flags
-from wringerx.userfiles import check_output, write_or_warn
+from wringerx.outputfiles import check_output, write_or_warn
 
 _ELF_MAGIC = b"\x7fELF"
 

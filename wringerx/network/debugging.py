@@ -12,13 +12,13 @@ from wringerx.network.outcome import NodeViolation
 from wringerx.network.running import NetworkRun
 from wringerx.network.wording import named, seconds_text
 from wringerx.probe.events import Event, Stopped
-from wringerx.session.debugger import Debugger, Loaded
+from wringerx.debugging.debugger import Debugger, Loaded
 from wringerx.session.outcome import Violation
 from wringerx.session.playback import Playback
 from wringerx.session.run import Run
-from wringerx.session.stepper import Stepper
-from wringerx.session.stops import Position, Stop
-from wringerx.session.timeline import Timeline
+from wringerx.debugging.stepper import Stepper
+from wringerx.debugging.stops import Position, Stop
+from wringerx.debugging.timeline import Timeline
 
 Hear = Callable[[Event], None]
 

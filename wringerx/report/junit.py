@@ -11,7 +11,7 @@ from wringerx.network.wording import named
 from wringerx.report.terminal import printable, violation_details
 from wringerx.session.accepted import violation_id
 from wringerx.session.outcome import Outcome
-from wringerx.userfiles import write_file
+from wringerx.outputfiles import write_file
 
 _WHOLE_RUN = "the run is conclusive"
 

@@ -20,7 +20,8 @@ from wringerx.session.session import Session
 from wringerx.session.settings import Settings, from_flags, settle
 from wringerx.supply.numbers import LARGEST_COUNT
 from wringerx.textfile import read_text
-from wringerx.userfiles import Copies, shortest_path, write_file
+from wringerx.userfiles import Copies, shortest_path
+from wringerx.outputfiles import write_file
 
 FORMAT = 1
 MAX_REPLAY_BYTES = 256 << 20

@@ -11,7 +11,7 @@ from wringerx.session.outcome import Outcome, Violation
 from wringerx.session.playback import Locator, Playback
 from wringerx.session.replay import is_replay, write_replay
 from wringerx.session.session import Session
-from wringerx.userfiles import check_writable, refuse_overwriting
+from wringerx.outputfiles import check_writable, refuse_overwriting
 
 
 def located(session: Session, playback: Playback | None = None) -> Playback:

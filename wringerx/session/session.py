@@ -56,6 +56,11 @@ def parse_scripts(sources: Sequence[Source], flags: Flags) -> tuple[list[Script]
     return scripts, settle([form for script in scripts for form in script.forms], from_flags(flags))
 
 
+def refuse_network(settings: Settings) -> None:
+    if settings.network:
+        raise InputError("this command runs one device, not a network", "leave out --network")
+
+
 class Session:
     """Scripts that are compiled for a hunt leave the power to it. `copies` has the other files that
     they need, or is to get them. A `connection` takes the place of the settings' target. With
@@ -71,8 +76,7 @@ class Session:
         peers: Peers | None = None,
         code: Code | None = None,
     ) -> None:
-        if settings.network:
-            raise InputError("this command runs one device, not a network", "leave out --network")
+        refuse_network(settings)
         if settings.in_band:
             raise InputError(
                 "--in-band needs a network", "describe one in a file, and pass --network"

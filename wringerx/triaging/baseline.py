@@ -1,4 +1,4 @@
-"""What healthy runs do, and its file. docs/triage.md has the format."""
+"""What healthy runs do, and its file. docs/triage-files.md has the format."""
 
 import json
 import math
@@ -15,7 +15,7 @@ from wringerx.spelling import listing
 from wringerx.textfile import read_text
 from wringerx.triaging.log import Count, Image, Log, Scalar
 from wringerx.triaging.timeline import Visit, visits_of
-from wringerx.userfiles import write_file
+from wringerx.outputfiles import write_file
 
 FORMAT = 1
 MAX_BASELINE_BYTES = 64 << 20

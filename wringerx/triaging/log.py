@@ -1,4 +1,4 @@
-"""A run's log, and its file. docs/triage.md has the format, which later versions must read."""
+"""A run's log, and its file. docs/triage-files.md has the format."""
 
 import hashlib
 import re
@@ -9,7 +9,8 @@ import msgspec
 from msgspec import Meta, Struct
 
 from wringerx.errors import InputError
-from wringerx.userfiles import read_start, write_file
+from wringerx.userfiles import read_start
+from wringerx.outputfiles import write_file
 
 FORMAT = 1
 MAX_CALL_BYTES = 128

@@ -9,7 +9,7 @@ from wringerx.session.settings import Flags, naming_flag
 from wringerx.spelling import as_flag
 from wringerx.supply.numbers import share, whole_number
 from wringerx.triaging.call_criteria import DEFAULT_ALPHA
-from wringerx.userfiles import check_output, refuse_other_kind
+from wringerx.outputfiles import check_output, refuse_other_kind
 
 _OF_JUDGING = ("repeat", "failed", "alpha")
 _OF_RUNS = ("record", "runs", "repeat", "once", "read_only")

@@ -4,8 +4,9 @@ import re
 import signal
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 
+from wringerx.cli.progress import on_interrupt
 from wringerx.cli.repl import looking, manual, moving, networking
 from wringerx.cli.repl.shell import Shell
 from wringerx.cli.repl.table import COMMANDS, forms_of
@@ -78,11 +79,10 @@ def _as_command(shell: Shell, text: str) -> tuple[str, str] | None:
     return name, operands
 
 
-@contextmanager
-def _catching_interrupts(shell: Shell) -> Iterator[None]:
+def _catching_interrupts(shell: Shell) -> AbstractContextManager[None]:
     """An exception could strike between a command to the probe and its reply."""
 
-    def note(*_: object) -> None:
+    def note() -> None:
         shell.was_interrupted = True
 
     def poll() -> None:
@@ -90,11 +90,4 @@ def _catching_interrupts(shell: Shell) -> Iterator[None]:
             shell.debugger.interrupt()
 
     shell.was_interrupted, shell.debugger.poll = False, poll
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    usual = signal.signal(signal.SIGINT, note)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, usual)
+    return on_interrupt(note)

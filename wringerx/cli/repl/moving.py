@@ -7,8 +7,8 @@ from wringerx.cli.repl.shell import Point, Shell
 from wringerx.cli.repl.table import COMMANDS, command, count, extent, forms_of, integer
 from wringerx.errors import InputError
 from wringerx.probe.stepping import Watchpoint
-from wringerx.session.calling import Unreturned, call_function
-from wringerx.session.stops import Stop
+from wringerx.debugging.calling import Unreturned, call_function
+from wringerx.debugging.stops import Stop
 from wringerx.spelling import did_you_mean, listing
 
 START = "start"  # the mark that there always is

@@ -8,8 +8,8 @@ from wringerx.errors import InputError
 from wringerx.network import keys
 from wringerx.network.debugging import NetworkDebugger
 from wringerx.report.network import hop_text
-from wringerx.session.stops import Stop
-from wringerx.session.workspace import Workspace
+from wringerx.debugging.stops import Stop
+from wringerx.debugging.workspace import Workspace
 from wringerx.spelling import counted
 
 _MOST_LISTED = 50

@@ -18,12 +18,12 @@ from wringerx.network.debugging import NetworkDebugger
 from wringerx.network.network import Network
 from wringerx.network.wording import named
 from wringerx.report.terminal import chip_line, labelled, printable
-from wringerx.session.debugger import Debugger
+from wringerx.debugging.debugger import Debugger
 from wringerx.session.playback import Playback
 from wringerx.session.replay import Replay
 from wringerx.session.session import Session
 from wringerx.session.settings import Settings
-from wringerx.session.workspace import Workspace
+from wringerx.debugging.workspace import Workspace
 
 _REPORTS = ("json", "junit")
 

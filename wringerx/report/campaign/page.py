@@ -14,7 +14,7 @@ from wringerx.report.campaign.ranking import SHOWN_ORDER, by_function, example, 
 from wringerx.report.campaign.verdict import table_doubts, verdict
 from wringerx.report.pages import asset, templates
 from wringerx.spelling import counted
-from wringerx.userfiles import write_file
+from wringerx.outputfiles import write_file
 from wringerx.version import __version__
 
 MOST_ENTRIES = 5000

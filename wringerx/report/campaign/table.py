@@ -11,7 +11,7 @@ from wringerx.campaign.summary import Group, Summary, TableSummary
 from wringerx.report.campaign.ranking import example, whole, worst_first
 from wringerx.report.campaign.wording import replay_finding, replay_row
 from wringerx.report.terminal import one_line
-from wringerx.userfiles import write_file
+from wringerx.outputfiles import write_file
 
 COLUMNS = (
     *("table", "model", "kind", "name", "area", "file", "line", "faults"),

@@ -9,7 +9,7 @@ from wringerx.report.explain import wording
 from wringerx.report.explain.dot import dot_text
 from wringerx.report.explain.picture import picture_of
 from wringerx.report.pages import asset, templates
-from wringerx.userfiles import check_output, write_or_warn
+from wringerx.outputfiles import check_output, write_or_warn
 
 
 class MachineFiles:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from click import style
 
+from wringerx.report.terminal import chip_line
 from wringerx.explaining.machine import RESET, Machine, State, Step
 from wringerx.explaining.result import Explanation
 from wringerx.explaining.search import Progress
@@ -23,6 +24,7 @@ def progress_line(progress: Progress) -> str:
 
 
 def explanation_lines(found: Explanation) -> Iterator[str]:
+    yield printable(f"{found.firmware} on {chip_line(found.chip)}")
     yield style(printable(wording.title(found)), bold=True)
     if machine := found.machine:
         lines = _run_lines(machine) if machine.final else _graph_lines(machine)

@@ -5,7 +5,7 @@ from pathlib import Path
 from wringerx.network.network import Network
 from wringerx.network.outcome import NetworkOutcome
 from wringerx.network.replay import named_files
-from wringerx.userfiles import check_output, write_or_warn
+from wringerx.outputfiles import check_output, write_or_warn
 
 
 class NetworkPage:

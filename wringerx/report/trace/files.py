@@ -11,7 +11,7 @@ from wringerx.session.playback import Playback
 from wringerx.session.recording import Recording, record
 from wringerx.session.session import Session
 from wringerx.session.traced import Traced, traced_scalars
-from wringerx.userfiles import check_output, write_or_warn
+from wringerx.outputfiles import check_output, write_or_warn
 
 
 class TraceFiles:

@@ -20,8 +20,8 @@ from wringerx.lang.tree import Reference, Variable, descendants
 from wringerx.lang.values import Special, Value, write
 from wringerx.native import lib
 from wringerx.probe import RefusedError
-from wringerx.session.debugger import Debugger, Loaded
-from wringerx.session.stops import Stop
+from wringerx.debugging.debugger import Debugger, Loaded
+from wringerx.debugging.stops import Stop
 
 # The scripts have slot 0 and the definitions' values the next. One is kept free for expressions.
 _SHELF_SLOT = 1

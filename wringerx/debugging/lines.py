@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from wringerx.isa import Flow
 from wringerx.session.node import Node
-from wringerx.session.stops import Position, Stop
+from wringerx.debugging.stops import Position, Stop
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import chain, repeat
 
-from wringerx.session.stepper import Module, Place
+from wringerx.debugging.stepper import Module, Place
 
 MOST_BYTES = 128 << 20
 _FEWEST = 2

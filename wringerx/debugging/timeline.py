@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 from wringerx.errors import WringerxError
 from wringerx.native import ffi, lib
 from wringerx.probe.stepping import Watchpoint
-from wringerx.session.history import History, Snapshot, in_pages
+from wringerx.debugging.history import History, Snapshot, in_pages
 from wringerx.session.run import Run
-from wringerx.session.stepper import NEVER, Stepper
-from wringerx.session.stops import Position, Stop
+from wringerx.debugging.stepper import NEVER, Stepper
+from wringerx.debugging.stops import Position, Stop
 
 if TYPE_CHECKING:
-    from wringerx.session.debugger import Debugger
+    from wringerx.debugging.debugger import Debugger
 
 _PASSING = (lib.WX_STOPPED_VIOLATION, lib.WX_STOPPED_HALT, lib.WX_STOPPED_PROBLEM)
 _UNCHECKED = "a handler cannot be loaded here, so it checks nothing from here on"

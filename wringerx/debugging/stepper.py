@@ -10,7 +10,7 @@ from wringerx.native import lib
 from wringerx.probe.events import Event, Stopped
 from wringerx.probe.stepping import Controls, Goal, Standing, Watchpoint, standing_at
 from wringerx.session.run import Run
-from wringerx.session.stops import Position, Stop
+from wringerx.debugging.stops import Position, Stop
 from wringerx.supply.numbers import LARGEST_COUNT
 
 NEVER = 2**64 - 1
