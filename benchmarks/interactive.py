@@ -10,8 +10,8 @@ from benchmarks.figures import Figure
 from benchmarks.memory import MIB, run_for_peak
 from benchmarks.workloads import build, write_script
 from wringerx.debugging.debugger import Debugger
-from wringerx.session.session import Session, read_scripts
 from wringerx.debugging.workspace import Workspace
+from wringerx.session.session import Session, read_scripts
 
 MOST_SECONDS_TO_ANSWER = 0.05
 MOST_SECONDS_BACK = 0.2

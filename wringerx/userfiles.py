@@ -1,14 +1,14 @@
 """Opens the files that users name, and keeps copies so that a run can be repeated without them."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from wringerx.bundled import bundled_folder
-from wringerx.errors import InputError, WringerxError
+from wringerx.errors import InputError
 
 
 @dataclass
@@ -70,21 +70,9 @@ def read_firmware(path: Path, read: Callable[[Path], bytes]) -> bytes:
     return copies.elf
 
 
-
-
 def shortest_path(path: Path) -> Path:
     """As it is, or from the current folder."""
     try:
         return min(path, Path(os.path.relpath(path)), key=lambda choice: len(str(choice)))
     except ValueError:  # It is on another drive.
         return path
-
-
-
-
-
-
-
-
-
-

@@ -13,11 +13,11 @@ from examples.build import BuildError
 from wringerx.energy.profile.figures import Comparison, Profile, Series
 from wringerx.energy.profile.profiler import Build, Profiler
 from wringerx.errors import WringerxError
+from wringerx.outputfiles import write_file
 from wringerx.report.profile.page import profile_page
 from wringerx.report.profile.tables import NOTHING, length, ratio
 from wringerx.report.profile.terminal import comparison_lines
 from wringerx.session.session import read_scripts
-from wringerx.outputfiles import write_file
 
 # Each boot starts on a good supply, so no start-up waits for one, and ends after a warning. The
 # boots are short enough for the shortest benchmark to need two.

@@ -5,11 +5,11 @@ import pytest
 from tests.boards.firmware import build_checkpoints
 from tests.boards.swd.rig import Option, Port, outcome_of, session_for
 from tests.toolchain import build_cortex_m
+from wringerx.debugging.debugger import Debugger
+from wringerx.debugging.workspace import Workspace
 from wringerx.errors import InputError
 from wringerx.native import lib
 from wringerx.probe.stepping import Watchpoint
-from wringerx.debugging.debugger import Debugger
-from wringerx.debugging.workspace import Workspace
 
 NOISY, PROMPT = Option.WAITS | Option.PARITY_ERRORS, Option.PROMPT_WATCHES
 

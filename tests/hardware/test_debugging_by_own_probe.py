@@ -10,11 +10,11 @@ from tests.gdb.servers import PATIENCE, assert_in_order, run_gdb, serving
 from tests.gdb.test_with_gdb import SOURCE
 from tests.hardware.debugging import TOUR, assert_tour_is_as_simulated, started
 from tests.toolchain import build_cortex_m, build_msp430, require
-from wringerx.errors import InputError
 from wringerx.debugging.calling import call_function
 from wringerx.debugging.debugger import Debugger
-from wringerx.session.session import Session, read_scripts
 from wringerx.debugging.workspace import Workspace
+from wringerx.errors import InputError
+from wringerx.session.session import Session, read_scripts
 
 pytestmark = pytest.mark.slow
 

@@ -3,11 +3,11 @@
 import pytest
 
 from tests.toolchain import build_avr, build_cortex_m, build_msp430
-from wringerx.errors import InputError
 from wringerx.debugging.calling import call_function
 from wringerx.debugging.debugger import Debugger
-from wringerx.session.session import Session, read_scripts
 from wringerx.debugging.workspace import Workspace
+from wringerx.errors import InputError
+from wringerx.session.session import Session, read_scripts
 
 SOURCE = """
 #include <stdint.h>

@@ -8,13 +8,13 @@ from tests.campaign.programs import generate
 from tests.scripts import EXAMPLES, session
 from tests.search.hunts import build
 from tests.toolchain import build_msp430
+from wringerx.debugging import history, stepper
+from wringerx.debugging.debugger import Debugger
 from wringerx.lang.compiler import Script, compile_scripts
 from wringerx.lang.image import build_image
 from wringerx.lang.source import ScriptError, Source
 from wringerx.probe.stepping import Watchpoint
 from wringerx.search.hunt import Hunter
-from wringerx.debugging import history, stepper
-from wringerx.debugging.debugger import Debugger
 
 BUGGY = EXAMPLES / "checkpoints" / "buggy.elf"
 COUNTS = "(define saves 0) (on (call save_state) (set! saves (+ saves 1)))"

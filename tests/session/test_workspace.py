@@ -3,13 +3,13 @@
 import pytest
 
 from tests.scripts import EXAMPLES
+from wringerx.debugging.debugger import Debugger
+from wringerx.debugging.workspace import MOST_ENTRIES, Workspace
 from wringerx.errors import InputError
 from wringerx.lang.compiler import Script
 from wringerx.lang.source import Source
-from wringerx.debugging.debugger import Debugger
 from wringerx.session.session import Session
 from wringerx.session.settings import from_flags, settle
-from wringerx.debugging.workspace import MOST_ENTRIES, Workspace
 
 
 class Bench:

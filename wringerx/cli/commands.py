@@ -1,15 +1,14 @@
 """The commands. Each imports its job only when it is run, and gives its exit code."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import click
 
-from wringerx.jobs.answer import Answer
 from wringerx.cli import options
 from wringerx.cli.console import Console
-from wringerx.report import documents, terminal
+from wringerx.jobs.answer import Answer
 from wringerx.session.session import Session, read_scripts
 from wringerx.session.settings import Flags
 from wringerx.version import __version__

@@ -11,12 +11,12 @@ from wringerx.cli.progress import ProgressDisplay, on_interrupt
 from wringerx.errors import WringerxError
 from wringerx.jobs.answer import Answer
 from wringerx.jobs.caller import Caller, Progress, take_path
+from wringerx.outputfiles import check_output, refuse_other_kind
 from wringerx.report import documents
 from wringerx.report.junit import error_suite, write_junit
 from wringerx.report.terminal import printable, run_lines
 from wringerx.session.session import typed_source
 from wringerx.session.settings import Flags, given_flags
-from wringerx.outputfiles import check_output, refuse_other_kind
 
 
 class Console(Caller):
@@ -59,7 +59,6 @@ class Console(Caller):
         finally:
             if self._display:
                 self._display.clear()
-
 
     def tell(self, answer: Answer) -> int:
         if self._junit:

@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from wringerx import firmware as fw
-from wringerx.errors import InputError, WringerxError
-from wringerx.lang.source import ScriptError, wrong_count
-from wringerx.lang.values import Value, write
 from wringerx.debugging.debugger import Debugger
 from wringerx.debugging.stops import Stop
 from wringerx.debugging.workspace import Workspace
+from wringerx.errors import InputError, WringerxError
+from wringerx.lang.source import ScriptError, wrong_count
+from wringerx.lang.values import Value, write
 
 _ROOM_PER_ARGUMENT = 8  # bytes, for those that go on the stack
 _STACK_ALIGNMENT = 8

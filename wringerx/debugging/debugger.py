@@ -5,6 +5,10 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 
+from wringerx.debugging.lines import LineStepper
+from wringerx.debugging.stepper import NEVER, Module, Stepper
+from wringerx.debugging.stops import Position, Reason, Stop
+from wringerx.debugging.timeline import Timeline
 from wringerx.errors import InputError, TargetError, WringerxError
 from wringerx.lang.compiler import Program
 from wringerx.lang.effects import Effects
@@ -15,14 +19,10 @@ from wringerx.probe import RefusedError
 from wringerx.probe.events import Event, Report, Stopped
 from wringerx.probe.stepping import Watchpoint
 from wringerx.session import endings, supplies
-from wringerx.debugging.lines import LineStepper
 from wringerx.session.outcome import Shown, Violation
 from wringerx.session.playback import Playback
 from wringerx.session.run import Run
 from wringerx.session.session import Session
-from wringerx.debugging.stepper import NEVER, Module, Stepper
-from wringerx.debugging.stops import Position, Reason, Stop
-from wringerx.debugging.timeline import Timeline
 
 _UNCHECKED = "a check was entered after the run had finished, and has had nothing to check"
 _STEPS = "no comparator is left for a breakpoint, so the probe steps, which is slow"

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from wringerx.debugging.stops import Position, Stop
 from wringerx.isa import Flow
 from wringerx.session.node import Node
-from wringerx.debugging.stops import Position, Stop
 
 
 @dataclass(frozen=True)

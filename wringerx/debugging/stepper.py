@@ -5,12 +5,12 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from wringerx.debugging.stops import Position, Stop
 from wringerx.lang.compiler import Program
 from wringerx.native import lib
 from wringerx.probe.events import Event, Stopped
 from wringerx.probe.stepping import Controls, Goal, Standing, Watchpoint, standing_at
 from wringerx.session.run import Run
-from wringerx.debugging.stops import Position, Stop
 from wringerx.supply.numbers import LARGEST_COUNT
 
 NEVER = 2**64 - 1

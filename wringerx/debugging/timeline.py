@@ -5,13 +5,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from wringerx.debugging.history import History, Snapshot, in_pages
+from wringerx.debugging.stepper import NEVER, Stepper
+from wringerx.debugging.stops import Position, Stop
 from wringerx.errors import WringerxError
 from wringerx.native import ffi, lib
 from wringerx.probe.stepping import Watchpoint
-from wringerx.debugging.history import History, Snapshot, in_pages
 from wringerx.session.run import Run
-from wringerx.debugging.stepper import NEVER, Stepper
-from wringerx.debugging.stops import Position, Stop
 
 if TYPE_CHECKING:
     from wringerx.debugging.debugger import Debugger

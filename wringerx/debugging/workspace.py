@@ -7,6 +7,8 @@ from itertools import count
 from pathlib import Path
 
 from wringerx.analysis import Capabilities
+from wringerx.debugging.debugger import Debugger, Loaded
+from wringerx.debugging.stops import Stop
 from wringerx.errors import InputError
 from wringerx.firmware import CType
 from wringerx.lang.compiler import Program
@@ -20,8 +22,6 @@ from wringerx.lang.tree import Reference, Variable, descendants
 from wringerx.lang.values import Special, Value, write
 from wringerx.native import lib
 from wringerx.probe import RefusedError
-from wringerx.debugging.debugger import Debugger, Loaded
-from wringerx.debugging.stops import Stop
 
 # The scripts have slot 0 and the definitions' values the next. One is kept free for expressions.
 _SHELF_SLOT = 1

@@ -59,9 +59,7 @@ class Coverage:
 
 def coverage_of(search: Search, freedom: Freedom) -> Coverage:
     remarks = list(_settled(search.session.code, search.remarks()))
-    varied = sorted(
-        _varied(freedom, remarks), key=lambda one: (one.kind, len(one.name), one.name)
-    )
+    varied = sorted(_varied(freedom, remarks), key=lambda one: (one.kind, len(one.name), one.name))
     unvaried = [*_unvaried(search, freedom, remarks), *_unmaskable(search.session.code, freedom)]
     warnings = [*_unused(freedom, varied), *_warnings(search, freedom, remarks, unvaried)]
     return Coverage(

@@ -4,15 +4,15 @@ from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING
 
+from wringerx.debugging.debugger import Debugger
+from wringerx.debugging.stops import Stop
 from wringerx.errors import InputError, TargetError, WringerxError
 from wringerx.gdb.connection import Connection
 from wringerx.remote.layouts import Register, layout_of
 from wringerx.report.terminal import frame_text, printable, violation_details
-from wringerx.debugging.debugger import Debugger
 from wringerx.session.outcome import Violation
 from wringerx.session.playback import Playback
 from wringerx.session.session import Session
-from wringerx.debugging.stops import Stop
 from wringerx.spelling import counted
 
 if TYPE_CHECKING:

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 
 from wringerx.chips.families import FAMILIES
+from wringerx.debugging.stops import Stop
 from wringerx.gdb.device import Device
 from wringerx.probe.stepping import Watchpoint
-from wringerx.debugging.stops import Stop
 from wringerx.spelling import counted
 
 _AVR_DATA = 0x800000

@@ -13,6 +13,7 @@ from wringerx.campaign.summary import Summary
 from wringerx.errors import INCONCLUSIVE
 from wringerx.jobs.answer import Answer, answer_of
 from wringerx.jobs.caller import Caller, take_path
+from wringerx.outputfiles import check_output
 from wringerx.report.campaign.diff import diff_document, diff_lines, diff_suite
 from wringerx.report.campaign.document import campaign_document, untried_document
 from wringerx.report.campaign.junit import campaign_suite
@@ -21,7 +22,6 @@ from wringerx.report.campaign.terminal import summary_lines
 from wringerx.report.campaign.verdict import verdict
 from wringerx.session.outcome import Outcome
 from wringerx.session.settings import Flags
-from wringerx.outputfiles import check_output
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from click import style
 
+from wringerx.bundled import bundled_folder
+from wringerx.errors import TargetError
 from wringerx.jobs.answer import Answer
 from wringerx.report.documents import Document, run_document, success
 from wringerx.report.terminal import run_lines
-from wringerx.bundled import bundled_folder
-from wringerx.errors import TargetError
 from wringerx.session.outcome import Outcome
 from wringerx.session.session import Session, read_scripts
 from wringerx.userfiles import shortest_path

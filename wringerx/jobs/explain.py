@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from wringerx.report.terminal import chip_line, printable
-from wringerx.session.session import refuse_network
 from wringerx.analysis import Code
 from wringerx.errors import INCONCLUSIVE, INTERRUPTED, InputError
 from wringerx.explaining.interfaces import Interfaces, interfaces_of
@@ -23,9 +21,10 @@ from wringerx.report.explain.files import MachineFiles
 from wringerx.report.explain.interfaces import interface_fields, interface_lines
 from wringerx.report.explain.terminal import explanation_lines, progress_line
 from wringerx.report.junit import claim_suite, doubted
-from wringerx.report.terminal import warning_lines
+from wringerx.report.terminal import chip_line, printable, warning_lines
 from wringerx.session.device import open_device
 from wringerx.session.replay import is_replay, open_replay
+from wringerx.session.session import refuse_network
 from wringerx.session.settings import Flags, Settings
 from wringerx.spelling import as_flag, listing
 

@@ -9,11 +9,11 @@ from wringerx.energy.profile.profiler import Build, Profiler
 from wringerx.errors import InputError
 from wringerx.jobs.answer import Answer
 from wringerx.jobs.caller import Caller, take_path
+from wringerx.outputfiles import check_output, write_or_warn
 from wringerx.report.junit import outcome_suite
 from wringerx.report.profile.document import comparison_document
 from wringerx.report.profile.terminal import comparison_lines
 from wringerx.session.settings import Flags
-from wringerx.outputfiles import check_output, write_or_warn
 
 _ELF_MAGIC = b"\x7fELF"
 

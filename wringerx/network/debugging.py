@@ -3,6 +3,10 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from wringerx.debugging.debugger import Debugger, Loaded
+from wringerx.debugging.stepper import Stepper
+from wringerx.debugging.stops import Position, Stop
+from wringerx.debugging.timeline import Timeline
 from wringerx.errors import InputError
 from wringerx.lang.compiler import Program
 from wringerx.native import lib
@@ -12,13 +16,9 @@ from wringerx.network.outcome import NodeViolation
 from wringerx.network.running import NetworkRun
 from wringerx.network.wording import named, seconds_text
 from wringerx.probe.events import Event, Stopped
-from wringerx.debugging.debugger import Debugger, Loaded
 from wringerx.session.outcome import Violation
 from wringerx.session.playback import Playback
 from wringerx.session.run import Run
-from wringerx.debugging.stepper import Stepper
-from wringerx.debugging.stops import Position, Stop
-from wringerx.debugging.timeline import Timeline
 
 Hear = Callable[[Event], None]
 

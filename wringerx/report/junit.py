@@ -8,10 +8,10 @@ from click import unstyle
 
 from wringerx.network.outcome import NetworkOutcome, NodeViolation
 from wringerx.network.wording import named
+from wringerx.outputfiles import write_file
 from wringerx.report.terminal import printable, violation_details
 from wringerx.session.accepted import violation_id
 from wringerx.session.outcome import Outcome
-from wringerx.outputfiles import write_file
 
 _WHOLE_RUN = "the run is conclusive"
 

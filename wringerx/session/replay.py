@@ -14,6 +14,7 @@ from wringerx.errors import InputError
 from wringerx.firmware import Firmware
 from wringerx.lang.compiler import Script
 from wringerx.lang.source import Source
+from wringerx.outputfiles import write_file
 from wringerx.session.outcome import Outcome, Shown, Violation
 from wringerx.session.playback import FAILURE_FIELDS, INPUT_KINDS, Failure, Input, Playback
 from wringerx.session.session import Session
@@ -21,7 +22,6 @@ from wringerx.session.settings import Settings, from_flags, settle
 from wringerx.supply.numbers import LARGEST_COUNT
 from wringerx.textfile import read_text
 from wringerx.userfiles import Copies, shortest_path
-from wringerx.outputfiles import write_file
 
 FORMAT = 1
 MAX_REPLAY_BYTES = 256 << 20

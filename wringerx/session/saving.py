@@ -7,11 +7,11 @@ from itertools import chain, count
 from pathlib import Path
 
 from wringerx.errors import InputError, WringerxError
+from wringerx.outputfiles import check_writable, refuse_overwriting
 from wringerx.session.outcome import Outcome, Violation
 from wringerx.session.playback import Locator, Playback
 from wringerx.session.replay import is_replay, write_replay
 from wringerx.session.session import Session
-from wringerx.outputfiles import check_writable, refuse_overwriting
 
 
 def located(session: Session, playback: Playback | None = None) -> Playback:

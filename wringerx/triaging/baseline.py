@@ -11,11 +11,11 @@ import msgspec
 from msgspec import Struct
 
 from wringerx.errors import InputError
+from wringerx.outputfiles import write_file
 from wringerx.spelling import listing
 from wringerx.textfile import read_text
 from wringerx.triaging.log import Count, Image, Log, Scalar
 from wringerx.triaging.timeline import Visit, visits_of
-from wringerx.outputfiles import write_file
 
 FORMAT = 1
 MAX_BASELINE_BYTES = 64 << 20

@@ -9,8 +9,8 @@ import msgspec
 from msgspec import Meta, Struct
 
 from wringerx.errors import InputError
-from wringerx.userfiles import read_start
 from wringerx.outputfiles import write_file
+from wringerx.userfiles import read_start
 
 FORMAT = 1
 MAX_CALL_BYTES = 128

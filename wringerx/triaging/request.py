@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from wringerx.errors import InputError
+from wringerx.outputfiles import check_output, refuse_other_kind
 from wringerx.session.settings import Flags, naming_flag
 from wringerx.spelling import as_flag
 from wringerx.supply.numbers import share, whole_number
 from wringerx.triaging.call_criteria import DEFAULT_ALPHA
-from wringerx.outputfiles import check_output, refuse_other_kind
 
 _OF_JUDGING = ("repeat", "failed", "alpha")
 _OF_RUNS = ("record", "runs", "repeat", "once", "read_only")

@@ -1,9 +1,6 @@
 """Carries out one input, be it a command or Scheme."""
 
 import re
-import signal
-import threading
-from collections.abc import Iterator
 from contextlib import AbstractContextManager
 
 from wringerx.cli.progress import on_interrupt

@@ -5,10 +5,10 @@ import re
 from wringerx import firmware as fw
 from wringerx.cli.repl.shell import Point, Shell
 from wringerx.cli.repl.table import COMMANDS, command, count, extent, forms_of, integer
-from wringerx.errors import InputError
-from wringerx.probe.stepping import Watchpoint
 from wringerx.debugging.calling import Unreturned, call_function
 from wringerx.debugging.stops import Stop
+from wringerx.errors import InputError
+from wringerx.probe.stepping import Watchpoint
 from wringerx.spelling import did_you_mean, listing
 
 START = "start"  # the mark that there always is

@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 
 from wringerx.cli.repl.shell import Point, Shell
 from wringerx.cli.repl.table import command, integer
+from wringerx.debugging.stops import Stop
+from wringerx.debugging.workspace import Workspace
 from wringerx.errors import InputError
 from wringerx.network import keys
 from wringerx.network.debugging import NetworkDebugger
 from wringerx.report.network import hop_text
-from wringerx.debugging.stops import Stop
-from wringerx.debugging.workspace import Workspace
 from wringerx.spelling import counted
 
 _MOST_LISTED = 50

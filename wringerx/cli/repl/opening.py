@@ -12,18 +12,18 @@ from wringerx.cli.repl.interpreter import execute, is_unfinished
 from wringerx.cli.repl.moving import START
 from wringerx.cli.repl.networking import NetworkShell
 from wringerx.cli.repl.shell import Shell
+from wringerx.debugging.debugger import Debugger
+from wringerx.debugging.workspace import Workspace
 from wringerx.errors import INCONCLUSIVE, InputError, WringerxError
 from wringerx.lang.compiler import Script
 from wringerx.network.debugging import NetworkDebugger
 from wringerx.network.network import Network
 from wringerx.network.wording import named
 from wringerx.report.terminal import chip_line, labelled, printable
-from wringerx.debugging.debugger import Debugger
 from wringerx.session.playback import Playback
 from wringerx.session.replay import Replay
 from wringerx.session.session import Session
 from wringerx.session.settings import Settings
-from wringerx.debugging.workspace import Workspace
 
 _REPORTS = ("json", "junit")
 

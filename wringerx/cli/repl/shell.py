@@ -7,15 +7,15 @@ from pathlib import PureWindowsPath
 
 import click
 
+from wringerx.debugging.debugger import Debugger
+from wringerx.debugging.stops import Position, Stop
+from wringerx.debugging.timeline import Mark
+from wringerx.debugging.workspace import Evaluation, Workspace
 from wringerx.errors import InputError, WringerxError
 from wringerx.firmware import Frame
 from wringerx.probe.stepping import Watchpoint
 from wringerx.report.terminal import frame_text, labelled, printable, violation_details
-from wringerx.debugging.debugger import Debugger
 from wringerx.session.outcome import Violation
-from wringerx.debugging.stops import Position, Stop
-from wringerx.debugging.timeline import Mark
-from wringerx.debugging.workspace import Evaluation, Workspace
 from wringerx.textfile import read_text
 
 _HEADINGS = {

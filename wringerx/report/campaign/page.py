@@ -9,12 +9,12 @@ from pathlib import Path
 from wringerx.campaign import statistics
 from wringerx.campaign.faults import AREAS
 from wringerx.campaign.summary import Counts, Group, Summary, TableSummary
+from wringerx.outputfiles import write_file
 from wringerx.report.campaign import fault_map, wording
 from wringerx.report.campaign.ranking import SHOWN_ORDER, by_function, example, whole, worst_first
 from wringerx.report.campaign.verdict import table_doubts, verdict
 from wringerx.report.pages import asset, templates
 from wringerx.spelling import counted
-from wringerx.outputfiles import write_file
 from wringerx.version import __version__
 
 MOST_ENTRIES = 5000

@@ -8,10 +8,10 @@ from pathlib import Path
 from wringerx.campaign.faults import OUTCOMES
 from wringerx.campaign.statistics import failures, hit_ratio, scaled, told
 from wringerx.campaign.summary import Group, Summary, TableSummary
+from wringerx.outputfiles import write_file
 from wringerx.report.campaign.ranking import example, whole, worst_first
 from wringerx.report.campaign.wording import replay_finding, replay_row
 from wringerx.report.terminal import one_line
-from wringerx.outputfiles import write_file
 
 COLUMNS = (
     *("table", "model", "kind", "name", "area", "file", "line", "faults"),

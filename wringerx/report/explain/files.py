@@ -5,11 +5,11 @@ from pathlib import Path
 
 from wringerx.explaining.machine import Machine
 from wringerx.explaining.result import Explanation
+from wringerx.outputfiles import check_output, write_or_warn
 from wringerx.report.explain import wording
 from wringerx.report.explain.dot import dot_text
 from wringerx.report.explain.picture import picture_of
 from wringerx.report.pages import asset, templates
-from wringerx.outputfiles import check_output, write_or_warn
 
 
 class MachineFiles:

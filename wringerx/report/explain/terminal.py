@@ -4,13 +4,12 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from click import style
 
-from wringerx.report.terminal import chip_line
 from wringerx.explaining.machine import RESET, Machine, State, Step
 from wringerx.explaining.result import Explanation
 from wringerx.explaining.search import Progress
 from wringerx.explaining.story import Repeat, events_text
 from wringerx.report.explain import wording
-from wringerx.report.terminal import labelled, printable, replay_line, warning_lines
+from wringerx.report.terminal import chip_line, labelled, printable, replay_line, warning_lines
 from wringerx.spelling import counted
 
 _MOST_LINES = 120

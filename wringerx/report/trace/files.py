@@ -5,13 +5,13 @@ from functools import cache
 from pathlib import Path
 
 from wringerx.errors import InputError
+from wringerx.outputfiles import check_output, write_or_warn
 from wringerx.search.result import Hunt
 from wringerx.session.outcome import Outcome
 from wringerx.session.playback import Playback
 from wringerx.session.recording import Recording, record
 from wringerx.session.session import Session
 from wringerx.session.traced import Traced, traced_scalars
-from wringerx.outputfiles import check_output, write_or_warn
 
 
 class TraceFiles:
