@@ -5,7 +5,9 @@ from xml.etree import ElementTree
 
 import pytest
 
+from wringerx.campaign.file import read_campaign
 from wringerx.cli import commands
+from wringerx.session.settings import from_flags
 
 BAD = '(on finish (check "no" #f))'
 HOOKS = "(import (wringerx triage)) (log-calls save_state)"
@@ -49,3 +51,22 @@ def test_whatever_takes_scripts_takes_one_liners():
 def test_help_lists_no_flag_that_is_refused(wringerx):
     assert "--junit" in wringerx("load", "--help")[1]
     assert "--junit" not in wringerx("repl", "--help")[1] + wringerx("gdbserver", "--help")[1]
+
+
+@pytest.mark.parametrize("command", ["plan", "explain"])
+def test_what_judges_no_check_leaves_a_scripts_report_alone(wringerx, command):
+    failing = {"script": BAD, "clauses": '(until app_done) (junit "r.xml")'}
+    wringerx("load", "a.scm", **failing)
+    assert wringerx(command, "a.scm", **failing)[0] == 0
+    assert cases()["no"] == "failure"
+
+
+def test_the_command_that_replays_works_for_a_name_like_a_flag(wringerx):
+    out = wringerx("load", "a.scm", "--save=-x.json", script=BAD)[1]
+    assert "wringerx replay ./-x.json" in out and wringerx("replay", "./-x.json")[0] == 1
+
+
+def test_a_trace_is_beside_the_campaign_file_that_names_it(tmp_path):
+    path = tmp_path / "c.toml"
+    path.write_text('supply = "trace:day.csv"\n[[hunts]]')
+    assert from_flags(read_campaign(path).flags)["supply"].feed.path == tmp_path / "day.csv"

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from statistics import NormalDist
 
 from wringerx.campaign.scaling import Scaled, count_of, total
-from wringerx.campaign.statistics import FAILURES
+from wringerx.campaign.statistics import FAILURES, is_sampled
 from wringerx.campaign.summary import Group, HuntSummary, Summary, TableSummary
 from wringerx.errors import InputError
 
@@ -45,7 +45,7 @@ def compare(old: Summary, new: Summary) -> Difference:
     tests = sum(
         len(one.keys() | other.keys())
         for pair, (one, other) in zip(pairs, counts, strict=True)
-        if any(table.faults < table.space for table in pair)
+        if any(map(is_sampled, pair))
     )
     z = NormalDist().inv_cdf(1 - FALSE_ALARMS / 2 / max(tests, 1))
     for (before, after), (one, other) in zip(pairs, counts, strict=True):

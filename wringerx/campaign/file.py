@@ -12,10 +12,11 @@ from wringerx.campaign.faults import AREAS, MODELS, Faults
 from wringerx.campaign.limits import SUBJECTS, Rule
 from wringerx.errors import InputError
 from wringerx.lang.source import Source
-from wringerx.network.keys import ids_at
+from wringerx.network.keys import ids_at, parsed
 from wringerx.network.wording import named as phrase_for_nodes
 from wringerx.session.settings import Flags, from_flags
 from wringerx.spelling import did_you_mean, listing
+from wringerx.supply import parse_supply
 from wringerx.supply.numbers import whole_number
 from wringerx.tomlfile import Table
 
@@ -221,6 +222,9 @@ def _flag(table: Table, key: str) -> str | bool | tuple[str, ...] | None:
         return str(_path(table, key))
     if key in _SWITCHES:
         return table.take(key, bool)
+    if key == "supply":
+        folder = table.path.parent
+        return str(parsed(table, key, _text(table, key), lambda text: parse_supply(text, folder)))
     if key in _TEXTS:
         text = _text(table, key)
         is_file = key == "chip" and text.lower().endswith(".toml")

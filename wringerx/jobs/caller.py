@@ -23,11 +23,12 @@ class Caller:
         self._closing = ExitStack()
 
     def read(
-        self, paths: Sequence[Path], flags: Flags, with_typed: bool = True
+        self, paths: Sequence[Path], flags: Flags, with_typed: bool = True, judges: bool = True
     ) -> tuple[list[Script], Settings]:
+        """Unless the job `judges` the checks, it leaves the scripts' own JUnit report alone."""
         typed = [self.typed] if self.typed and with_typed else []
         scripts, settings = parse_scripts([*map(Source.read, paths), *typed], flags)
-        self.choose_reports(settings.json, settings.junit)
+        self.choose_reports(settings.json, settings.junit if judges else None)
         return scripts, settings
 
     def hold(self, session: Held) -> Held:

@@ -51,7 +51,7 @@ def explain(caller: Caller, paths: Sequence[Path], flags: Flags) -> Answer:
         settings = saved.session.settings
         pictures = MachineFiles(dot, html, [*paths, *settings.files])
         return _told(why(paths[0], saved, question.show, question.since), {}, pictures, settings)
-    scripts, settings = caller.read(paths, flags)
+    scripts, settings = caller.read(paths, flags, judges=False)
     refuse_network(settings)
     if not is_asked and (question != Question() or dot or html or "save" in flags):
         raise InputError("there is no question", "give --how-to, --what-if or a saved violation")

@@ -15,7 +15,7 @@ from wringerx.session.settings import Flags, Settings
 
 
 def plan(caller: Caller, paths: Sequence[Path], flags: Flags) -> Answer:
-    scripts, settings = caller.read(paths, flags)
+    scripts, settings = caller.read(paths, flags, judges=False)
     if settings.network:
         name = settings.network.name
         document, lines = _of_network(caller, scripts, settings)

@@ -1,5 +1,6 @@
 """A run's outcome as text. Colours are dropped where the output is not a terminal."""
 
+import os
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -103,8 +104,21 @@ def violation_details(violation: Violation, with_faults: bool = True) -> Iterato
     yield f"id      {violation.id}"
 
 
+def shell_word(path: str) -> str:
+    if path.isprintable():
+        return shlex.quote(f"./{path}" if path.startswith("-") else path)
+    # The usual quotes would keep control characters raw, which no report may hold.
+    try:
+        data = os.fsencode(path)
+    except UnicodeError:
+        data = path.encode(errors="surrogatepass")
+    plain = {byte for byte in range(0x20, 0x7F) if chr(byte) not in "\\'!"}
+    word = "".join(chr(byte) if byte in plain else f"\\{byte:03o}" for byte in data)
+    return f"$'./{word}'" if path.startswith("-") else f"$'{word}'"
+
+
 def replay_line(path: Path) -> str:
-    return f"replay  {shlex.join(['wringerx', 'replay', str(path)])}"
+    return f"replay  wringerx replay {shell_word(str(path))}"
 
 
 def _output_lines(outcome: Outcome, prefix: str = "") -> Iterator[str]:

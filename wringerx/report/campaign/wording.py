@@ -1,11 +1,10 @@
 """Names, numbers and commands, written alike in all of a campaign's reports."""
 
-import os
-import shlex
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_UP, Context, Decimal
 
 from wringerx.campaign.statistics import Estimate, is_sampled, wilson
 from wringerx.campaign.summary import Group, HuntSummary, Limit, TableSummary
+from wringerx.report.terminal import shell_word
 from wringerx.spelling import counted
 
 MEANINGS = {
@@ -102,21 +101,8 @@ def hunt_result(hunt: HuntSummary) -> str:
     return f"{text} ({counted(hunt.states, 'state')})"
 
 
-def _shell_word(path: str) -> str:
-    if path.isprintable():
-        return shlex.quote(f"./{path}" if path.startswith("-") else path)
-    # The usual quotes would keep control characters raw, which no report may hold.
-    try:
-        data = os.fsencode(path)
-    except UnicodeError:
-        data = path.encode(errors="surrogatepass")
-    plain = {byte for byte in range(0x20, 0x7F) if chr(byte) not in "\\'!"}
-    word = "".join(chr(byte) if byte in plain else f"\\{byte:03o}" for byte in data)
-    return f"$'./{word}'" if path.startswith("-") else f"$'{word}'"
-
-
 def replay_start(db: str) -> str:
-    return f"wringerx replay {_shell_word(db)}"
+    return f"wringerx replay {shell_word(db)}"
 
 
 def replay_row(db: str, row: int) -> str:
