@@ -75,18 +75,22 @@ void wx_run_instant(wx_probe *probe) {
         next = wx_at(probe, roots[WX_ROOT_CURSOR])->slot[WX_SLOT_NEXT];
     }
     roots[WX_ROOT_CURSOR] = WX_NIL;
-    probe->fired = 0;
     run->instants += ran;
     WX_EACH_MODULE(module, probe) {
         WX_EACH(wx_source, source, module, sources) {
             source->fired = false;
         }
+        if (probe->fired != WX_ALL_GROUPS) /* so no rule was retried */
+            continue;
         WX_EACH(wx_rule, rule, module, rules) {
             rule->retried = false;
         }
     }
-    wx_timers_end_instant(probe);
-    wx_commit_copies(probe);
+    probe->fired = 0;
+    if (probe->state.timers.count)
+        wx_timers_end_instant(probe);
+    if (probe->state.watches.touched_count)
+        wx_commit_copies(probe);
 }
 
 void wx_run_instant_here(wx_probe *probe) {

@@ -59,6 +59,7 @@ typedef struct wx_module {
     uint32_t address_mask;
     bool stepping;
     wx_table functions, sources, rules, links, sites, watchpoints, code;
+    wx_table watches; /* the part of `sources` from the first watch to the last */
 } wx_module;
 
 #define WX_TABLE(type, module, table) ((type *)((uint8_t *)(module) + (module)->table.offset))
@@ -75,6 +76,9 @@ typedef struct wx_module {
 
 #define WX_EACH_SOURCE(source, module, probe)                                                      \
     WX_EACH_MODULE(module, probe) WX_EACH(wx_source, source, module, sources)
+
+#define WX_EACH_WATCH(source, module, probe)                                                       \
+    WX_EACH_MODULE(module, probe) WX_EACH(wx_source, source, module, watches)
 
 /* NULL for a slot that is free. */
 WX_INLINE wx_module *wx_module_in(const wx_probe *probe, uint64_t slot) {

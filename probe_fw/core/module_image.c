@@ -81,9 +81,14 @@ static void unpack_sources(unpacker *u) {
         wx_source source = {.kind = (uint8_t)number(u, WX_SOURCE_CHANGE), .group = i % WX_GROUPS};
         if (source.kind == WX_SOURCE_RADIO || source.kind == WX_SOURCE_ASK)
             source.place = range(u);
-        else if (source.kind >= WX_SOURCE_READ)
+        uint32_t offset = sources.offset + i * sizeof source;
+        if (source.kind >= WX_SOURCE_READ) {
             unpack_watch(u, &source);
-        put(u, sources.offset + i * sizeof source, &source, sizeof source);
+            wx_table *watches = &u->header.watches;
+            watches->offset = watches->count ? watches->offset : offset;
+            watches->count = (offset - watches->offset) / sizeof source + 1;
+        }
+        put(u, offset, &source, sizeof source);
     }
 }
 

@@ -43,13 +43,34 @@ static wx_value from_bits(wx_probe *probe, wx_format format, uint64_t bits) {
     return bits <= WX_SMALL_MAX ? wx_small((int32_t)bits) : wx_make_unsigned(probe, bits);
 }
 
-static inline wx_value from_bytes(wx_probe *probe, wx_format format, const uint8_t *bytes) {
+WX_COLD wx_value from_bytes(wx_probe *probe, wx_format format, const uint8_t *bytes) {
     uint64_t bits = bytes[0] >> format.first_bit;
     for (uint32_t i = 1; i < format.size; i++)
         bits |= (uint64_t)bytes[i] << (8 * i - format.first_bit);
     if (format.kind == WX_FORMAT_UNSIGNED && format.bits <= WX_SMALL_BITS)
         return wx_small((int32_t)(bits & wx_low_bits(format.bits)));
     return from_bits(probe, format, bits);
+}
+
+/* The size of an integer of 1, 2 or 4 whole bytes, and 0 for any other format. */
+static inline uint32_t plain_size(wx_value format) {
+    uint32_t code = wx_count_value(format) & ~(uint32_t)WX_FORMAT_SIGNED;
+    return code == 16 << 6 || code == 8 << 6 || code == 32 << 6 ? code >> 9 : 0;
+}
+
+static inline wx_value from_plain(wx_probe *probe, wx_value format, const uint8_t *bytes) {
+    bool is_signed = wx_count_value(format) & WX_FORMAT_SIGNED;
+    uint32_t size = wx_count_value(format) >> 9;
+    if (size == 1)
+        return wx_small(is_signed ? (int8_t)bytes[0] : bytes[0]);
+    uint32_t bits = bytes[0] | (uint32_t)bytes[1] << 8;
+    if (size == 2)
+        return wx_small(is_signed ? (int16_t)bits : (int32_t)bits);
+    bits |= (uint32_t)bytes[2] << 16 | (uint32_t)bytes[3] << 24;
+    if (bits <= WX_SMALL_MAX)
+        return wx_small((int32_t)bits);
+    return from_bits(
+        probe, (wx_format){is_signed ? WX_FORMAT_SIGNED : WX_FORMAT_UNSIGNED, 0, 32, 4}, bits);
 }
 
 /* False if the rule must wait for a torn scalar. */
@@ -65,8 +86,7 @@ static bool may_read(wx_probe *probe, wx_range range, bool is_scalar) {
     return false;
 }
 
-static inline __attribute__((always_inline)) wx_value load(wx_probe *probe, wx_probe *owner,
-                                                           const wx_value *args) {
+wx_value wx_load_from(wx_probe *probe, wx_probe *owner, const wx_value *args) {
     wx_format format;
     uint32_t address = (uint32_t)wx_small_value(args[0]);
     if (!wx_unpack_format(args[1], &format))
@@ -96,24 +116,29 @@ static inline __attribute__((always_inline)) wx_value load(wx_probe *probe, wx_p
 
 /* (%load address format) */
 WX_PRIMITIVE(load) {
-    return load(probe, probe, args);
-}
-
-wx_value wx_load_from(wx_probe *probe, wx_probe *owner, const wx_value *args) {
-    return load(probe, owner, args);
+    uint32_t size = plain_size(args[1]), address = wx_count_value(args[0]);
+    if (!WX_IF_SIMULATED(size) || !wx_is_small(args[0]) || address > WX_SMALL_MAX ||
+        rule_flags(probe) & WX_RULE_WILD || probe->state.watches.tear_count)
+        return wx_load_from(probe, probe, args);
+    uint8_t bytes[sizeof(uint32_t)];
+    return wx_read_device(probe, address, bytes, size) ? from_plain(probe, args[1], bytes)
+                                                       : bad_value(probe, args[0]);
 }
 
 /* (%load-old source offset format): from a watch's copy. */
 WX_PRIMITIVE(load_old) {
     wx_module *module = probe->machine.module;
     uint32_t number = wx_count_value(args[0]), offset = wx_count_value(args[1]);
-    wx_format format;
-    if (number >= module->sources.count || !wx_unpack_format(args[2], &format))
+    wx_format format = {.size = plain_size(args[2])};
+    bool is_plain = WX_IF_SIMULATED(format.size);
+    if (number >= module->sources.count || !(is_plain || wx_unpack_format(args[2], &format)))
         return wx_fail(probe, WX_PROBLEM_RANGE, args[0]);
     const wx_source *source = WX_TABLE(wx_source, module, sources) + number;
     if (!(source->flags & WX_WATCH_COPY) || offset + format.size > source->place.size)
         return wx_fail(probe, WX_PROBLEM_RANGE, args[1]);
     const uint8_t *copy = (const uint8_t *)module + source->copy + offset;
+    if (is_plain)
+        return from_plain(probe, args[2], copy);
     if (format.kind != WX_FORMAT_BYTES)
         return from_bytes(probe, format, copy);
     wx_value bytes = wx_allocate(probe, WX_OBJECT_BYTES, format.size);

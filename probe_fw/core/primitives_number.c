@@ -71,25 +71,11 @@ static wx_value fold(wx_probe *probe, const wx_value *args, uint32_t count, oper
     return a.exact ? wx_make_integer(probe, a.integer) : wx_make_float(probe, a.real);
 }
 
-static inline bool two_small(const wx_value *args, uint32_t count) {
-    return count == 2 && wx_is_small(args[0] & args[1]);
-}
-
-static inline wx_value from_int64(wx_probe *probe, int64_t n) {
-    if (n >= -WX_SMALL_MAX && n <= WX_SMALL_MAX)
-        return wx_small((int32_t)n);
-    return wx_make_from_bits(probe, (uint64_t)n, n < 0);
-}
-
 WX_PRIMITIVE(add) {
-    if (two_small(args, count))
-        return from_int64(probe, (int64_t)wx_small_value(args[0]) + wx_small_value(args[1]));
     return fold(probe, args, count, ADD);
 }
 
 WX_PRIMITIVE(subtract) {
-    if (two_small(args, count))
-        return from_int64(probe, (int64_t)wx_small_value(args[0]) - wx_small_value(args[1]));
     return fold(probe, args, count, SUBTRACT);
 }
 
@@ -165,8 +151,6 @@ static int order(const wx_probe *probe, wx_value left, wx_value right) {
 }
 
 static inline wx_value ordered(wx_probe *probe, const wx_value *args, uint32_t count, int allowed) {
-    if (two_small(args, count))
-        return wx_boolean(ORDER((int32_t)args[0], (int32_t)args[1]) & allowed);
     for (uint32_t i = 1; i < count; i++)
         if (!(order(probe, args[i - 1], args[i]) & allowed))
             return WX_FALSE;

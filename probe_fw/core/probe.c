@@ -93,10 +93,10 @@ static void boot(wx_probe *probe, wx_boot_cause cause) {
 }
 
 /* What follows from the accesses, the returns and the time that has passed. */
-static void instant_after(wx_probe *probe, const wx_accesses *accesses, bool fired,
+WX_HOT void instant_after(wx_probe *probe, const wx_accesses *accesses, bool fired,
                           uint64_t tears_due) {
     fired |= wx_watches_after(probe, accesses, tears_due);
-    if (wx_timers_expire(probe)) {
+    if (probe->state.timers.count && wx_timers_expire(probe)) {
         wx_fire_all(probe, WX_SOURCE_TIMER);
         fired = true;
     }
@@ -142,7 +142,8 @@ static void plan_run(wx_probe *probe, wx_run *request) {
     }
     if (state->schedule.waiting_count)
         wx_schedule_limit(probe, request);
-    wx_timers_limit(probe, request);
+    if (state->timers.count)
+        wx_timers_limit(probe, request);
     wx_hang_limit(probe, request);
     request->resume = state->run.announced && request->until.cycles > now->cycles &&
                       request->until.nanoseconds > now->nanoseconds;
@@ -167,7 +168,7 @@ static void handle_stop(wx_probe *probe, const wx_stop *stop, wx_accesses *acces
     case WX_STOP_LIMIT:
     case WX_STOP_ACCESS:
         for (uint32_t i = 0; i < stop->access_count; i++)
-            wx_add_access(accesses, stop->accesses[i]);
+            wx_add_access(accesses, &stop->accesses[i]);
         instant_after(probe, accesses, fired, stop->clock.instructions);
         break;
     case WX_STOP_BREAKPOINT:

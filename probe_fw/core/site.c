@@ -3,20 +3,6 @@
 #include "instant.h"
 #include "patch.h"
 
-wx_site *wx_first_site(wx_module *module, uint32_t address) {
-    wx_site *first = WX_TABLE(wx_site, module, sites);
-    for (uint32_t count = module->sites.count; count;) {
-        uint32_t half = count / 2;
-        if (first[half].address < address) {
-            first += half + 1;
-            count -= half + 1;
-        } else {
-            count = half;
-        }
-    }
-    return first;
-}
-
 bool wx_arm_sites(wx_probe *probe) {
     wx_target *target = probe->target;
     wx_site_state *state = &probe->state.sites;
@@ -85,7 +71,7 @@ void wx_sites_predict(wx_probe *probe, uint32_t pc, wx_accesses *accesses) {
         }
         uint8_t kind = site->kind == WX_SITE_READ ? WX_ACCESS_READ : WX_ACCESS_WRITE;
         wx_add_access(accesses,
-                      (wx_access){address & ~(uint32_t)site->ignored_bits, site->size, kind});
+                      &(wx_access){address & ~(uint32_t)site->ignored_bits, site->size, kind});
     }
 }
 

@@ -6,7 +6,19 @@
 #include "watch.h"
 
 /* The first site at or after the address. */
-wx_site *wx_first_site(wx_module *, uint32_t address);
+WX_INLINE wx_site *wx_first_site(wx_module *module, uint32_t address) {
+    wx_site *first = WX_TABLE(wx_site, module, sites);
+    for (uint32_t count = module->sites.count; count;) {
+        uint32_t half = count / 2;
+        if (first[half].address < address) {
+            first += half + 1;
+            count -= half + 1;
+        } else {
+            count = half;
+        }
+    }
+    return first;
+}
 
 static inline wx_site *wx_sites_end(wx_module *module) {
     return WX_TABLE(wx_site, module, sites) + module->sites.count;

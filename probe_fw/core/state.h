@@ -164,7 +164,7 @@ typedef struct {
 } wx_probe_state;
 
 WX_INLINE bool wx_overlap(wx_range a, wx_range b) {
-    return a.size && b.size && (b.start - a.start < a.size || a.start - b.start < b.size);
+    return b.start - a.start < a.size ? b.size : a.start - b.start < b.size && a.size;
 }
 
 static inline bool wx_contains(wx_range range, uint32_t address) {

@@ -6,26 +6,21 @@
 enum { PATIENCE = 16, LONGEST_INTERRUPT = 10000 };
 enum { LARGEST_SCALAR = 8 };
 
-static bool continues_scalar(wx_module *module, const wx_source *source, uint32_t offset) {
-    const uint8_t *joins = (const uint8_t *)module + source->joins;
-    return offset < source->place.size && joins[offset / 8] >> offset % 8 & 1;
-}
-
 /* The scalar of one watch that holds a byte, or just that byte. */
 static wx_range scalar_in(wx_module *module, const wx_source *source, uint32_t address) {
     if (!(source->flags & WX_WATCH_JOINS) || !source->aimed || !wx_contains(source->place, address))
         return (wx_range){address, 1};
     uint32_t start = address - source->place.start, end = start + 1;
-    while (start && end - start < LARGEST_SCALAR && continues_scalar(module, source, start))
+    while (start && end - start < LARGEST_SCALAR && wx_continues_scalar(module, source, start))
         start--;
-    while (end - start < LARGEST_SCALAR && continues_scalar(module, source, end))
+    while (end - start < LARGEST_SCALAR && wx_continues_scalar(module, source, end))
         end++;
     return (wx_range){source->place.start + start, end - start};
 }
 
 static wx_range widest_scalar_at(wx_probe *probe, uint32_t address) {
     wx_range widest = {address, 1};
-    WX_EACH_SOURCE(source, module, probe) {
+    WX_EACH_WATCH(source, module, probe) {
         wx_range scalar = scalar_in(module, source, address);
         if (scalar.size > widest.size)
             widest = scalar;

@@ -5,6 +5,20 @@
 
 #include "module.h"
 
+static inline bool wx_continues_scalar(wx_module *module, const wx_source *source,
+                                       uint32_t offset) {
+    const uint8_t *joins = (const uint8_t *)module + source->joins;
+    return offset < source->place.size && joins[offset / 8] >> offset % 8 & 1;
+}
+
+/* Whether either end of the store lies inside a scalar of this watch. */
+static inline bool wx_splits_scalar(wx_module *module, const wx_source *source, wx_range store) {
+    uint32_t offset = store.start - source->place.start;
+    return source->flags & WX_WATCH_JOINS &&
+           (wx_continues_scalar(module, source, offset) ||
+            wx_continues_scalar(module, source, offset + store.size));
+}
+
 /* Opens or mends the tears that a store touches. */
 void wx_tears_note_store(wx_probe *, wx_range store, uint32_t pc);
 /* Opens one for a scalar that no watch knows of, if this instant's stores covered a part of it. */

@@ -47,9 +47,14 @@ static inline uint32_t wx_checked_varint(const uint8_t **next) {
     uint32_t byte = *(*next)++, number = byte & 0x7f;
     if (__builtin_expect(byte < 0x80, true))
         return byte;
-    for (unsigned shift = 7; byte & 0x80; shift += 7) {
+#if __STDC_HOSTED__
+#pragma GCC unroll 4
+#endif
+    for (unsigned shift = 7; shift < 32; shift += 7) {
         byte = *(*next)++;
         number |= (byte & 0x7f) << shift;
+        if (byte < 0x80)
+            break;
     }
     return number;
 }

@@ -5,6 +5,7 @@
 #include "number.h"
 #include "primitives.h"
 #include "report.h"
+#include "shortcuts.h"
 #include "varint.h"
 
 enum { CODE_PER_STEP = 256 }; /* bytes; a long function costs more than one step */
@@ -86,7 +87,7 @@ static bool spread(wx_probe *probe, const position *at) {
     return list == WX_NIL || wx_fail_type(probe, 'l', whole) != WX_ABORT;
 }
 
-static bool enter_closure(wx_probe *probe, position *at, uint32_t count) {
+WX_HOT bool enter_closure(wx_probe *probe, position *at, uint32_t count) {
     wx_machine *machine = &probe->machine;
     wx_value entry = wx_at(probe, at->frame[0])->slot[0];
     wx_module *module = wx_module_in(probe, wx_entry_slot(entry));
@@ -136,12 +137,13 @@ static bool enter(wx_probe *probe, position *at) {
     }
 }
 
-/* An object whose slots from `first` on are the top `count` values, which it replaces. */
-static wx_value wrap(wx_probe *probe, wx_object_type type, uint32_t first, uint32_t count) {
+/* An object whose slots from `first` on are the `count` values below `top`. */
+static wx_value wrap(wx_probe *probe, wx_object_type type, uint32_t first, wx_value *top,
+                     uint32_t count) {
+    probe->machine.top = top;
     wx_value object = wx_allocate(probe, type, first + count);
-    probe->machine.top -= count;
     for (uint32_t i = 0; i < count && object != WX_ABORT; i++)
-        wx_at(probe, object)->slot[first + i] = probe->machine.top[i];
+        wx_at(probe, object)->slot[first + i] = (top - count)[i];
     return object;
 }
 
@@ -158,27 +160,27 @@ static wx_value defined(wx_probe *probe, wx_value value) {
 static void interpret(wx_probe *probe, position *at) {
     wx_machine *machine = &probe->machine;
     const uint8_t *next = at->next;
+    wx_value *top = machine->top; /* which is brought up to date for what may allocate */
     for (;;) {
         wx_value result;
         uint32_t n;
-        wx_opcode opcode = *next;
-        if (opcode == WX_OP_CONSTANT) { /* by far the commonest */
+        while (*next == WX_OP_CONSTANT) { /* by far the commonest */
             next++;
-            *machine->top++ = wx_checked_varint(&next);
-            continue;
+            *top++ = wx_checked_varint(&next);
         }
-        if (opcode != WX_OP_RETURN)
-            machine->instruction = next;
-        next++;
+        machine->instruction = next;
+        wx_opcode opcode = *next++;
         switch (opcode) {
         case WX_OP_NUMBER: {
             n = wx_checked_varint(&next);
             uint64_t low = wx_checked_varint(&next), high = wx_checked_varint(&next);
+            machine->top = top;
             result = wx_make_wide(probe, n, high << 32 | low);
             break;
         }
         case WX_OP_BYTES:
             n = wx_checked_varint(&next);
+            machine->top = top;
             result = wx_allocate(probe, WX_OBJECT_BYTES, n);
             if (result != WX_ABORT)
                 __builtin_memcpy(wx_bytes(wx_at(probe, result)), next, n);
@@ -194,48 +196,59 @@ static void interpret(wx_probe *probe, position *at) {
             result = defined(probe, *global(probe, wx_checked_varint(&next)));
             break;
         case WX_OP_SET_GLOBAL:
-            *global(probe, wx_checked_varint(&next)) = *--machine->top;
+            *global(probe, wx_checked_varint(&next)) = *--top;
             continue;
         case WX_OP_BOX:
-            result = wrap(probe, WX_OBJECT_BOX, 0, 1);
+            result = wrap(probe, WX_OBJECT_BOX, 0, top, 1);
+            top--;
             break;
         case WX_OP_UNBOX:
         case WX_OP_SET_BOX:
-            result = *--machine->top;
+            result = *--top;
             if (!wx_is(probe, result, WX_OBJECT_BOX)) {
                 result = wx_fail_type(probe, 'a', result);
             } else if (opcode == WX_OP_UNBOX) {
                 result = defined(probe, wx_at(probe, result)->slot[0]);
             } else {
-                wx_at(probe, result)->slot[0] = *--machine->top;
+                wx_at(probe, result)->slot[0] = *--top;
                 continue;
             }
             break;
         case WX_OP_POP:
-            machine->top--;
+            top--;
             continue;
         case WX_OP_SLIDE:
-            result = *--machine->top;
-            machine->top -= wx_checked_varint(&next);
+            result = *--top;
+            top -= wx_checked_varint(&next);
             break;
         case WX_OP_JUMP:
+            n = wx_checked_varint(&next);
+            next += n;
+            continue;
         case WX_OP_JUMP_IF_FALSE:
             n = wx_checked_varint(&next);
-            if (opcode == WX_OP_JUMP || *--machine->top == WX_FALSE)
+            if (*--top == WX_FALSE)
                 next += n;
             continue;
-        case WX_OP_CLOSURE:
+        case WX_OP_CLOSURE: {
             n = wx_checked_varint(&next);
-            result = wrap(probe, WX_OBJECT_CLOSURE, 1,
-                          WX_TABLE(wx_function, machine->module, functions)[n].captures);
+            uint32_t captures = WX_TABLE(wx_function, machine->module, functions)[n].captures;
+            result = wrap(probe, WX_OBJECT_CLOSURE, 1, top, captures);
+            top -= captures;
             if (result != WX_ABORT)
                 wx_at(probe, result)->slot[0] = wx_entry(machine->module, n);
             break;
+        }
         case WX_OP_PRIMITIVE: {
             uint32_t number = wx_checked_varint(&next);
             n = wx_checked_varint(&next);
-            result = apply_primitive(probe, number, machine->top - n, n);
-            machine->top -= n;
+            if (n == 2 && machine->steps_left >= 0 && wx_shortcut(number, top - 2)) {
+                top--;
+                continue;
+            }
+            machine->top = top;
+            top -= n;
+            result = apply_primitive(probe, number, top, n);
             break;
         }
         case WX_OP_CALL:
@@ -244,22 +257,26 @@ static void interpret(wx_probe *probe, position *at) {
             if (opcode == WX_OP_CALL) {
                 *--at->callers = (caller){offset_of(probe, machine->module), offset_of(probe, next),
                                           offset_of(probe, at->frame)};
-                at->frame = machine->top - n;
+                at->frame = top - n;
             } else {
-                const wx_value *call = machine->top - n;
+                const wx_value *call = top - n;
                 for (uint32_t i = 0; i < n; i++)
                     at->frame[i] = call[i];
-                machine->top = at->frame + n;
+                top = at->frame + n;
             }
+            machine->top = top;
             if (!enter(probe, at))
                 return;
+            top = machine->top;
             next = at->next;
             continue;
-        default: /* WX_OP_RETURN, the only one left that the verifier lets through */
+        default: /* the verifier lets no other through */
+            __builtin_unreachable();
+        case WX_OP_RETURN:
             if (at->callers == stack_end(probe))
                 return;
-            result = machine->top[-1];
-            machine->top = at->frame;
+            result = top[-1];
+            top = at->frame;
             machine->module = (wx_module *)(probe->arena + at->callers->module);
             next = probe->arena + at->callers->next;
             at->frame = (wx_value *)(probe->arena + at->callers->frame);
@@ -268,7 +285,7 @@ static void interpret(wx_probe *probe, position *at) {
         }
         if (result == WX_ABORT)
             return;
-        *machine->top++ = result;
+        *top++ = result;
     }
 }
 
@@ -296,9 +313,9 @@ bool wx_call(wx_probe *probe, wx_value closure) {
     machine->steps_left = (int64_t)probe->state.step_budget;
     if (enter_closure(probe, &at, 0))
         interpret(probe, &at);
+    machine->top = (wx_value *)probe->arena;
     if (machine->failed)
         report_failure(probe, at.callers);
-    machine->top = (wx_value *)probe->arena;
     probe->work += probe->state.step_budget - (uint64_t)machine->steps_left;
     return !machine->failed;
 }

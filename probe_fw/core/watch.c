@@ -4,20 +4,7 @@
 #include "patch.h"
 #include "tear.h"
 
-enum { CHUNK = 64 };
-
-void wx_add_access(wx_accesses *accesses, wx_access access) {
-    for (uint32_t i = 0; i < accesses->count; i++) {
-        const wx_access *known = &accesses->items[i];
-        if (known->address == access.address && known->size == access.size &&
-            known->kind == access.kind)
-            return;
-    }
-    /* A range that wraps around would be taken to overlap places that it does not. */
-    bool is_range = access.size && access.size <= UINT32_MAX - access.address;
-    if (is_range && accesses->count < sizeof accesses->items / sizeof access)
-        accesses->items[accesses->count++] = access;
-}
+enum { CHUNK = 64, LARGEST_PLAIN_STORE = 4 };
 
 bool wx_arm_watches(wx_probe *probe) {
     wx_target *target = probe->target;
@@ -110,18 +97,20 @@ void wx_touch(wx_probe *probe, wx_range range) {
 static bool note_access(wx_probe *probe, wx_access access) {
     wx_source_kind kind = access.kind == WX_ACCESS_READ ? WX_SOURCE_READ : WX_SOURCE_WRITE;
     wx_range range = {access.address, access.size};
-    bool fired = false;
+    bool fired = false, may_tear = !WX_IF_SIMULATED(!probe->state.watches.tear_count);
     if (access.kind == WX_ACCESS_UPDATE) {
         wx_touch(probe, range);
         return false;
     }
-    WX_EACH_SOURCE(source, module, probe) {
+    WX_EACH_WATCH(source, module, probe) {
         if (source->kind == kind && covers(probe, source, access))
             fired = wx_fire(probe, source);
+        may_tear = may_tear || wx_splits_scalar(module, source, range);
     }
     if (kind == WX_SOURCE_WRITE) {
         wx_touch(probe, range);
-        wx_tears_note_store(probe, range, probe->state.run.pc);
+        if (may_tear)
+            wx_tears_note_store(probe, range, probe->state.run.pc);
     }
     return fired;
 }
@@ -153,7 +142,7 @@ static bool poll(wx_probe *probe, wx_module *module, const wx_source *source) {
 static bool fire_changes(wx_probe *probe) {
     const wx_watch_state *watches = &probe->state.watches;
     bool fired = false;
-    WX_EACH_SOURCE(source, module, probe) {
+    WX_EACH_WATCH(source, module, probe) {
         for (uint32_t i = 0;
              source->kind == WX_SOURCE_CHANGE && source->aimed && i < watches->touched_count; i++) {
             if (!wx_overlap(source->place, watches->touched[i]))
@@ -180,13 +169,13 @@ static bool retry_blocked_rules(wx_probe *probe) {
     return any;
 }
 
-bool wx_watches_after(wx_probe *probe, const wx_accesses *accesses, uint64_t instructions) {
+WX_COLD bool after_anything(wx_probe *probe, const wx_accesses *accesses, uint64_t instructions) {
     wx_watch_state *watches = &probe->state.watches;
     bool fired = false;
     for (uint32_t i = 0; i < accesses->count; i++)
         fired |= note_access(probe, accesses->items[i]);
     if (watches->polling) {
-        WX_EACH_SOURCE(source, module, probe) {
+        WX_EACH_WATCH(source, module, probe) {
             if (source->flags & WX_WATCH_POLLED && source->aimed)
                 fired |= poll(probe, module, source);
         }
@@ -201,11 +190,52 @@ bool wx_watches_after(wx_probe *probe, const wx_accesses *accesses, uint64_t ins
     return fired;
 }
 
-static void commit(wx_probe *probe, wx_module *module, const wx_source *source, wx_range part) {
-    if (!probe->state.watches.tear_count) {
-        wx_read_device(probe, part.start, copy_at(module, source, part.start), part.size);
-        return;
+/* Whether a store of whole scalars lies inside a watch that asks nothing more of it. */
+static bool is_plain_for(wx_module *module, const wx_source *source, wx_range store) {
+    return wx_contains(source->place, store.start) &&
+           wx_contains(source->place, store.start + store.size - 1) &&
+           !(source->flags & (WX_WATCH_ABOVE_SP | WX_WATCH_FOLLOWED)) &&
+           !wx_splits_scalar(module, source, store);
+}
+
+WX_HOT bool differs(wx_probe *probe, const uint8_t *copy, wx_range store) {
+    uint8_t now[LARGEST_PLAIN_STORE];
+    if (!wx_read_device(probe, store.start, now, store.size))
+        return false;
+    for (uint32_t i = 0; i < store.size; i++)
+        if (now[i] != copy[i])
+            return true;
+    return false;
+}
+
+bool wx_watches_after(wx_probe *probe, const wx_accesses *accesses, uint64_t instructions) {
+    /* Mostly one plain store is all that has happened, and one pass will do. What it has fired
+     * when it finds otherwise would be fired anyway. */
+    wx_watch_state *watches = &probe->state.watches;
+    const wx_access *access = &accesses->items[0];
+    if (!WX_IF_SIMULATED(accesses->count == 1) || access->kind != WX_ACCESS_WRITE ||
+        access->size > LARGEST_PLAIN_STORE || watches->tear_count || watches->touched_count ||
+        watches->polling || watches->mended)
+        return after_anything(probe, accesses, instructions);
+    wx_range store = {access->address, access->size};
+    bool fired = false;
+    WX_EACH_WATCH(source, module, probe) {
+        if (source->kind < WX_SOURCE_READ || !source->aimed || !wx_overlap(source->place, store))
+            continue;
+        if (!is_plain_for(module, source, store))
+            return after_anything(probe, accesses, instructions);
+        if (source->kind == WX_SOURCE_WRITE ||
+            (source->kind == WX_SOURCE_CHANGE &&
+             differs(probe, copy_at(module, source, store.start), store)))
+            fired = wx_fire(probe, source);
     }
+    watches->touched[0] = store;
+    watches->touched_count = 1;
+    return fired;
+}
+
+WX_COLD void commit_whole_scalars(wx_probe *probe, wx_module *module, const wx_source *source,
+                                  wx_range part) {
     for (uint32_t address = part.start; address - part.start < part.size; address++)
         if (!is_held_back(probe, module, source, address))
             wx_read_device(probe, address, copy_at(module, source, address), 1);
@@ -214,9 +244,14 @@ static void commit(wx_probe *probe, wx_module *module, const wx_source *source, 
 void wx_commit_copies(wx_probe *probe) {
     wx_watch_state *watches = &probe->state.watches;
     for (uint32_t i = 0; i < watches->touched_count; i++) {
-        WX_EACH_SOURCE(source, module, probe) {
-            if (has_copy(source) && wx_overlap(source->place, watches->touched[i]))
-                commit(probe, module, source, wx_intersection(source->place, watches->touched[i]));
+        WX_EACH_WATCH(source, module, probe) {
+            if (!has_copy(source) || !wx_overlap(source->place, watches->touched[i]))
+                continue;
+            wx_range part = wx_intersection(source->place, watches->touched[i]);
+            if (watches->tear_count)
+                commit_whole_scalars(probe, module, source, part);
+            else
+                wx_read_device(probe, part.start, copy_at(module, source, part.start), part.size);
         }
     }
     watches->touched_count = 0;
@@ -224,7 +259,7 @@ void wx_commit_copies(wx_probe *probe) {
 
 void wx_watches_note_fault(wx_probe *probe, wx_range range) {
     wx_touch(probe, range);
-    WX_EACH_SOURCE(source, module, probe) {
+    WX_EACH_WATCH(source, module, probe) {
         if (source->flags & WX_WATCH_FAULTS &&
             covers(probe, source, (wx_access){range.start, (uint16_t)range.size, WX_ACCESS_WRITE}))
             probe->state.watches.faulted = source->faulted = true;
@@ -232,7 +267,7 @@ void wx_watches_note_fault(wx_probe *probe, wx_range range) {
 }
 
 void wx_watches_note_input(wx_probe *probe) {
-    WX_EACH_SOURCE(source, module, probe) {
+    WX_EACH_WATCH(source, module, probe) {
         bool may_be_register = has_copy(source) && source->place.size <= sizeof(uint32_t);
         if (may_be_register && !is_touched(&probe->state.watches, source->place) &&
             first_difference(probe, module, source, source->place).size)
@@ -260,7 +295,7 @@ void wx_follow(wx_probe *probe, wx_range range) {
 }
 
 void wx_look_for_unseen_writes(wx_probe *probe) {
-    WX_EACH_SOURCE(source, module, probe) {
+    WX_EACH_WATCH(source, module, probe) {
         if (source->flags & WX_WATCH_BY_SITES && has_copy(source))
             probe->state.watches.unseen_writes +=
                 first_difference(probe, module, source, source->place).size > 0;

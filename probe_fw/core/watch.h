@@ -11,7 +11,19 @@ typedef struct {
 } wx_accesses;
 
 /* Leaves out one that is there already. */
-void wx_add_access(wx_accesses *, wx_access);
+WX_INLINE void wx_add_access(wx_accesses *accesses, const wx_access *access) {
+    for (uint32_t i = 0; i < accesses->count; i++) {
+        const wx_access *known = &accesses->items[i];
+        if (known->address == access->address && known->size == access->size &&
+            known->kind == access->kind)
+            return;
+    }
+    /* A range that wraps around would be taken to overlap places that it does not. */
+    bool is_range = access->size && access->size <= UINT32_MAX - access->address;
+    if (is_range && accesses->count < sizeof accesses->items / sizeof *access)
+        accesses->items[accesses->count++] =
+            (wx_access){access->address, access->size, access->kind};
+}
 
 bool wx_arm_watches(wx_probe *);
 /* Brings the whole of a watch's copy up to date. */

@@ -1,10 +1,20 @@
 #include "wringerx/native/sim/bus.h"
 
+#include <string.h>
+
+#include "probe_fw/core/inline.h"
 #include "wringerx/native/sim/debug_unit.h"
 #include "wringerx/native/sim/memory.h"
 #include "wringerx/native/sim/pages.h"
 #include "wringerx/native/sim/peripheral.h"
 #include "wringerx/native/sim/unwritten.h"
+
+/* Whether a byte of a scalar has one of these marks. */
+WX_HOT bool is_marked(const wx_memory *memory, uint32_t offset, uint32_t size, uint8_t marks) {
+    uint32_t all = 0;
+    memcpy(&all, memory->marks + offset, size);
+    return all & marks * 0x01010101u;
+}
 
 static uint8_t marks_of(const wx_memory *memory, uint32_t offset, uint32_t size) {
     uint8_t marks = 0;
@@ -21,7 +31,7 @@ static bool is_read_watched(wx_sim *sim, uint32_t address, uint32_t size) {
     return !sim->tap || wx_debug_is_watched(sim, address, size, WX_ACCESS_READ);
 }
 
-uint32_t wx_bus_load(wx_sim *sim, uint32_t address, uint32_t size) {
+WX_COLD uint32_t load_any(wx_sim *sim, uint32_t address, uint32_t size) {
     uint32_t offset = wx_offset(&sim->memory, address);
     uint8_t marks = marks_of(&sim->memory, offset, size);
     if (marks & WX_MARK_WATCH_READ && is_read_watched(sim, address, size))
@@ -32,6 +42,25 @@ uint32_t wx_bus_load(wx_sim *sim, uint32_t address, uint32_t size) {
     for (uint32_t i = 0; i < size; i++)
         value |= (uint32_t)sim->memory.bytes[offset + i] << 8 * i;
     return value;
+}
+
+/* The functions for scalars are compiled for each size, and do only what is plain. */
+WX_HOT uint32_t load_scalar(wx_sim *sim, uint32_t address, uint32_t size) {
+    uint32_t offset = wx_offset(&sim->memory, address), value = 0;
+    if (is_marked(&sim->memory, offset, size, WX_SLOW_LOAD))
+        return load_any(sim, address, size);
+    const uint8_t *bytes = sim->memory.bytes + offset;
+#pragma GCC unroll 4
+    for (uint32_t i = 0; i < size; i++)
+        value |= (uint32_t)bytes[i] << 8 * i;
+    return value;
+}
+
+uint32_t wx_bus_load(wx_sim *sim, uint32_t address, uint32_t size) {
+    return size == 2   ? load_scalar(sim, address, 2)
+           : size == 1 ? load_scalar(sim, address, 1)
+           : size == 4 ? load_scalar(sim, address, 4)
+                       : load_any(sim, address, size);
 }
 
 static inline void store_byte(wx_sim *sim, uint32_t offset, uint8_t value, wx_store_record record) {
@@ -45,7 +74,7 @@ static inline void store_byte(wx_sim *sim, uint32_t offset, uint8_t value, wx_st
     wx_memory_set(sim, offset, value, !(marks & WX_MARK_PERIPHERAL));
 }
 
-void wx_bus_store(wx_sim *sim, uint32_t address, uint32_t size, uint32_t value) {
+WX_COLD void store_any(wx_sim *sim, uint32_t address, uint32_t size, uint32_t value) {
     uint32_t offset = wx_offset(&sim->memory, address);
     uint8_t marks = marks_of(&sim->memory, offset, size);
     if (marks & WX_MARK_WATCH_WRITE &&
@@ -71,6 +100,41 @@ void wx_bus_store(wx_sim *sim, uint32_t address, uint32_t size, uint32_t value) 
         wx_peripherals_tell_outputs(sim, address, size, value);
 }
 
+WX_HOT void store_scalar(wx_sim *sim, uint32_t address, uint32_t size, uint32_t value) {
+    wx_memory *memory = &sim->memory;
+    uint32_t offset = wx_offset(memory, address);
+    if (sim->lasting || sim->tap ||
+        is_marked(memory, offset, size, WX_SLOW_STORE & ~WX_MARK_WATCH_WRITE)) {
+        store_any(sim, address, size, value);
+        return;
+    }
+    const wx_bookkeeping *books = &sim->books;
+    wx_store_record record = {books->cycles, books->last_pc, wx_store_stamp(books->boots, false)};
+    wx_store_record *records = memory->stores + offset;
+    uint8_t bytes[] = {(uint8_t)value, (uint8_t)(value >> 8), (uint8_t)(value >> 16),
+                       (uint8_t)(value >> 24)};
+#pragma GCC unroll 4
+    for (uint32_t i = 0; i < size; i++)
+        records[i] = record;
+    memcpy(memory->bytes + offset, bytes, size);
+    memset(memory->written + offset, 1, size);
+    memory->dirty_lines[offset / WX_LINE] = memory->dirty_lines[(offset + size - 1) / WX_LINE] =
+        WX_DIRTY;
+    if (is_marked(memory, offset, size, WX_MARK_WATCH_WRITE))
+        wx_debug_note_hit(sim, address, size, WX_ACCESS_WRITE);
+}
+
+void wx_bus_store(wx_sim *sim, uint32_t address, uint32_t size, uint32_t value) {
+    if (size == 2)
+        store_scalar(sim, address, 2, value);
+    else if (size == 1)
+        store_scalar(sim, address, 1, value);
+    else if (size == 4)
+        store_scalar(sim, address, 4, value);
+    else
+        store_any(sim, address, size, value);
+}
+
 bool wx_bus_can_fetch(const wx_sim *sim, uint32_t address, uint32_t size, wx_crash_cause *cause) {
     for (uint32_t i = 0; i < size; i++) {
         uint32_t offset = wx_offset(&sim->memory, address + i);
@@ -83,7 +147,7 @@ bool wx_bus_can_fetch(const wx_sim *sim, uint32_t address, uint32_t size, wx_cra
     return true;
 }
 
-bool wx_bus_peek(wx_target *target, uint32_t address, uint8_t *bytes, uint32_t size) {
+WX_COLD bool peek_any(wx_target *target, uint32_t address, uint8_t *bytes, uint32_t size) {
     const wx_memory memory = wx_sim_of(target)->memory;
     for (uint32_t i = 0; i < size; i++) {
         uint32_t offset = address + i;
@@ -101,6 +165,23 @@ bool wx_bus_peek(wx_target *target, uint32_t address, uint8_t *bytes, uint32_t s
         bytes[i] = memory.bytes[offset];
     }
     return true;
+}
+
+WX_HOT bool peek_scalar(wx_target *target, uint32_t address, uint8_t *bytes, uint32_t size) {
+    const wx_sim *sim = wx_sim_of(target);
+    uint32_t offset = wx_offset(&sim->memory, address);
+    if (address % size || (sim->tap && sim->tap->load) ||
+        is_marked(&sim->memory, offset, size, WX_MARK_VACANT | WX_MARK_PERIPHERAL))
+        return peek_any(target, address, bytes, size);
+    memcpy(bytes, sim->memory.bytes + offset, size);
+    return true;
+}
+
+bool wx_bus_peek(wx_target *target, uint32_t address, uint8_t *bytes, uint32_t size) {
+    return size == 2   ? peek_scalar(target, address, bytes, 2)
+           : size == 1 ? peek_scalar(target, address, bytes, 1)
+           : size == 4 ? peek_scalar(target, address, bytes, 4)
+                       : peek_any(target, address, bytes, size);
 }
 
 /* Opens the pages that it needs. */

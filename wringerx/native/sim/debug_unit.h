@@ -28,7 +28,8 @@ void wx_debug_mark_mapping(wx_sim *sim, const wx_mapping *mapping);
 bool wx_debug_patched(const wx_sim *sim, uint32_t offset);
 
 static inline bool wx_debug_must_stop(const wx_sim *sim) {
-    return sim->debug.hit_count || sim->debug.lasting_changed;
+    /* With `||` they are loaded as one word, which must wait for the stores to both. */
+    return sim->debug.hit_count + sim->debug.lasting_changed;
 }
 
 static inline bool wx_debug_breaks_at(const wx_sim *sim, uint32_t address) {

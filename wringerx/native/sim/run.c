@@ -37,7 +37,7 @@ static void lend_bus(wx_sim *sim) {
         sim->debug.hit_count = 0;
 }
 
-static void update_meter(wx_sim *sim) {
+static inline void update_meter(wx_sim *sim) {
     if (sim->books.meter.is_stale || !wx_meter_keeps_code(sim, wx_pc(sim)))
         wx_meter_update(sim, wx_now_ns(sim));
 }

@@ -1,9 +1,11 @@
 /* A handler does only what is plain. When it finds a mark on a byte that it would access, it
- * changes nothing and leaves the whole instruction to the interpreter. */
+ * changes nothing and leaves the whole instruction to the interpreter, but for a plain store that
+ * hits a watchpoint. */
 #include "wringerx/native/sim/msp430/handlers.h"
 
 #include <string.h>
 
+#include "wringerx/native/sim/debug_unit.h"
 #include "wringerx/native/sim/memory.h"
 #include "wringerx/native/sim/meter.h"
 #include "wringerx/native/sim/msp430/alu.h"
@@ -192,15 +194,35 @@ WX_FOLDED outcome to_register(wx_msp430_operation operation, variant kind, wx_ms
     return go_on(sim, slot, after(slot, kind, mode), fuel, flags);
 }
 
+/* The store that `previous` has made ends the chain. */
+WX_OUT_OF_LINE static outcome hit_watch(PARAMETERS) {
+    const wx_msp430_instruction *instruction = &previous->instruction;
+    write_back(STATE);
+    wx_debug_note_hit(
+        sim,
+        wx_msp430_address(sim->identity.registers, &instruction->destination, instruction->width),
+        instruction->width, WX_ACCESS_WRITE);
+    return NULL;
+}
+
+/* Whether all that marks a store is a watchpoint. Others put its mark on memory too. */
+WX_FOLDED bool is_only_watched(const wx_sim *sim, uint32_t address, uint32_t width, uint8_t slow) {
+    return width != WX_MSP430_ADDRESS && address + width <= sim->memory.flat_size && !sim->tap &&
+           !sim->lasting && !marked(sim, address, width, slow & ~WX_MARK_WATCH_WRITE);
+}
+
 WX_FOLDED outcome to_memory(wx_msp430_operation operation, variant kind, wx_msp430_mode mode,
                             PARAMETERS) {
     const wx_msp430_instruction *instruction = &slot->instruction;
     uint8_t slow = (operation == WX_MSP430_MOV ? 0 : WX_SLOW_LOAD) |
                    (wx_msp430_stores(operation) ? WX_SLOW_STORE : 0);
     uint32_t width = width_of(kind), value, address;
-    if (WX_RARELY(
-            !fetch(sim, &instruction->source, mode, width, &value) ||
-            !locate(sim, &instruction->destination, WX_MSP430_INDEXED, width, slow, &address)))
+    if (WX_RARELY(!fetch(sim, &instruction->source, mode, width, &value)))
+        return interpret(STATE);
+    bool is_marked =
+        !locate(sim, &instruction->destination, WX_MSP430_INDEXED, width, slow, &address);
+    if (WX_RARELY(is_marked) &&
+        !(wx_msp430_stores(operation) && is_only_watched(sim, address, width, slow)))
         return interpret(STATE);
     increment(sim, &instruction->source, mode, width);
     wx_flags flags = {result, carries};
@@ -208,7 +230,10 @@ WX_FOLDED outcome to_memory(wx_msp430_operation operation, variant kind, wx_msp4
         wx_msp430_alu(operation, width, value, load(sim, address, width), wx_flag_c(flags), &flags);
     if (wx_msp430_stores(operation))
         store(sim, slot, fuel, address, width, value);
-    return go_on(sim, slot, after(slot, kind, mode) + 1, fuel, flags);
+    const wx_msp430_slot *next = after(slot, kind, mode) + 1;
+    if (WX_RARELY(is_marked))
+        return hit_watch(sim, next, slot, fuel - slot->fuel, flags.result, flags.carries);
+    return go_on(sim, slot, next, fuel, flags);
 }
 
 WX_FOLDED outcome in_place(wx_msp430_operation operation, variant kind, wx_msp430_mode mode,

@@ -106,11 +106,11 @@ static void return_from_interrupt(wx_sim *sim) {
 }
 
 /* `turn` counts the repetitions that are done. */
-WX_FOLDED void run_once(wx_sim *sim, const wx_msp430_instruction *instruction, uint32_t turn) {
+WX_FOLDED void run_once(wx_sim *sim, const wx_msp430_instruction *instruction, uint32_t width,
+                        uint32_t turn) {
     uint32_t *registers = sim->identity.registers;
     const wx_msp430_operation operation = instruction->operation;
     const wx_msp430_operand *source = &instruction->source, *result = &instruction->destination;
-    const uint32_t width = instruction->width;
 
     uint32_t address = wx_msp430_address(registers, source, width);
     uint32_t value = load(sim, source, address, width) & wx_msp430_mask(width);
@@ -153,24 +153,33 @@ WX_FOLDED void run_once(wx_sim *sim, const wx_msp430_instruction *instruction, u
     }
 }
 
-void wx_msp430_interpret(wx_sim *sim, wx_msp430_instruction instruction) {
-    uint32_t *registers = sim->identity.registers;
-    const uint32_t repeats = wx_msp430_repeats(registers, &instruction);
+WX_OUT_OF_LINE static void run_any(wx_sim *sim, const wx_msp430_instruction *instruction,
+                                   uint32_t repeats) {
     const uint32_t first_hit = sim->debug.hit_count;
-
-    sim->books.instructions++;
-    sim->books.cycles += instruction.cycles + repeats * wx_msp430_cycles_of_repeat(&instruction);
-    sim->books.last_pc = registers[WX_MSP430_PC];
-    sim->identity.interrupts_delayed = false;
-    registers[WX_MSP430_PC] = wrapped(sim, registers[WX_MSP430_PC] + instruction.size);
-
+    sim->books.cycles += repeats * wx_msp430_cycles_of_repeat(instruction);
     for (uint32_t turn = 0; turn <= repeats; turn++) {
-        run_once(sim, &instruction, turn);
+        run_once(sim, instruction, instruction->width, turn);
         if (turn)
             join_hits(&sim->debug, first_hit);
     }
-    uint32_t from = sim->books.last_pc;
-    wx_note_jump(sim, from, wrapped(sim, from + instruction.size), registers[WX_MSP430_PC]);
+}
+
+void wx_msp430_interpret(wx_sim *sim, wx_msp430_instruction instruction) {
+    uint32_t *registers = sim->identity.registers;
+    const uint32_t repeats = wx_msp430_repeats(registers, &instruction);
+    const uint32_t from = registers[WX_MSP430_PC], next = wrapped(sim, from + instruction.size);
+
+    sim->books.instructions++;
+    sim->books.cycles += instruction.cycles;
+    sim->books.last_pc = from;
+    sim->identity.interrupts_delayed = false;
+    registers[WX_MSP430_PC] = next;
+
+    if (!repeats && instruction.width == WX_MSP430_WORD)
+        run_once(sim, &instruction, WX_MSP430_WORD, 0);
+    else
+        run_any(sim, &instruction, repeats);
+    wx_note_jump(sim, from, next, registers[WX_MSP430_PC]);
 }
 
 void wx_msp430_enter_interrupt(wx_sim *sim, uint32_t vector) {
