@@ -1,5 +1,6 @@
 """The core, vector table and memory that an ELF implies, and whole runs on them."""
 
+import struct
 import subprocess
 
 import pytest
@@ -71,6 +72,34 @@ def test_without_attributes_the_core_must_be_named(tmp_path):
     subprocess.run([require("arm-none-eabi-objcopy"), "-R", ".ARM.attributes", elf], check=True)
     assert "name it with --chip" in scripts.error("", elf=elf)
     assert scripts.run("", elf=elf, until="done", chip="cortex-m4").stop == "finished"
+
+
+def as_by_armlink(elf, cpu):
+    """One segment, which holds the image of RAM too, and a command line in place of attributes."""
+    content = bytearray(elf.read_bytes())
+    start, count = struct.unpack_from("<I12xH", content, 28)
+    headers = [struct.unpack_from("<5I", content, start + 32 * i) for i in range(count)]
+    end = max(offset + size for kind, offset, _, _, size in headers if kind == 1 and size)
+    struct.pack_into("<I", content, start + 16, end - headers[0][1])
+    struct.pack_into("<H", content, 44, 1)
+    content = content.replace(b".ARM.attributes", b".ARM.forgotten_")
+    changed = elf.with_suffix(".axf")
+    changed.write_bytes(content.replace(b"?" * 20, cpu.ljust(20).encode()))
+    return changed
+
+
+def test_keils_linker_names_the_core_and_keeps_initial_values_in_flash(tmp_path):
+    comment = f'__asm__(".ident \\"ArmLink --strict --cpu={"?" * 20} --map\\"");'
+    elf = build_cortex_m(tmp_path, PROGRAM + comment, core="cortex-m0plus")
+    script = "(on (nth 1 (call done)) (power-fail!)) (on (call done) (output count))"
+    flags = {"elf": as_by_armlink(elf, "Cortex-M0+"), "until": "(nth 2 (call done))"}
+    assert scripts.outputs(script, **flags) == [4, 4]
+    cores = {"M0": "m0plus", "M3": "m3", "M4": "m4", "M4.fp": "m4", "M4.fp.sp": "m4"}
+    for cpu, core in cores.items():
+        assert chip_for(Firmware.load(as_by_armlink(elf, f"Cortex-{cpu}"))).name == f"cortex-{core}"
+    for cpu, lack in {"M7.fp.dp": "double", "M7.fp.sp": "FPv5", "M33": "ARMv8-M main"}.items():
+        with pytest.raises(TargetError, match=lack):
+            chip_for(Firmware.load(as_by_armlink(elf, f"Cortex-{cpu}")))
 
 
 def test_the_vector_table_may_follow_a_boot_loader(tmp_path):

@@ -142,6 +142,31 @@ def test_the_line_in_the_message_ends_the_wait(images, family, how, said, named)
     assert run(choosing(how) + fix.replace("VALUE", "2"), **flags).stop == "finished"
 
 
+@pytest.mark.parametrize(
+    ("family", "how", "said"),
+    [("msp430", 1, "waits at"), ("avr", 5, "polls UCSR0A"), ("arm", 8, "0x40021000")],
+)
+def test_a_run_that_ends_by_time_says_that_the_firmware_is_stuck(images, family, how, said):
+    flags = {"elf": images[family], "until": "(after (ms 20))"}
+    stuck = run(choosing(how), **flags)
+    assert stuck.has_blind_spot and said in stuck.warnings[0], stuck.warnings
+    assert not run(choosing(0), **flags).has_blind_spot
+
+
+def test_a_wait_that_the_script_serves_is_not_told(images):
+    script = "(on (every (ms 1)) (set-pin! 'P1.3 (modulo (hits) 2)))"
+    assert run(choosing(1) + script, elf=images["msp430"], until="(after (ms 20))").warnings == []
+
+
+@pytest.mark.parametrize("end", [{"until": "(after (ms 20))"}, {"max_cycles": 300_000}])
+def test_a_guess_at_a_wait_comes_with_a_trigger_that_never_fired(images, end):
+    def guesses(script):
+        warnings = run(choosing(7) + script, elf=images["arm"], **end).warnings
+        return sum("may be polling 0x40021000" in text for text in warnings)
+
+    assert (guesses(""), guesses("(on (call done) (output got))")) == (0, 1)
+
+
 @pytest.mark.parametrize("like_hardware", [False, True])
 @pytest.mark.parametrize("family", ["msp430", "arm", "avr"])
 def test_a_loop_that_keeps_interrupts_off_is_a_hang(images, family, like_hardware):

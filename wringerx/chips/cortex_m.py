@@ -7,6 +7,14 @@ from wringerx.chips.chip import Chip
 from wringerx.chips.cortex_m_memory import find_vector_table, memory_of
 from wringerx.chips.families import FAMILIES
 from wringerx.errors import InputError, TargetError
+from wringerx.firmware.toolchains import (
+    ARM_ARCHITECTURE,
+    ARM_FLOAT_USE,
+    ARM_FPU,
+    ARM_PROFILE,
+    FPV4,
+    SINGLE_ONLY,
+)
 from wringerx.tomlfile import Table
 
 if TYPE_CHECKING:
@@ -17,11 +25,9 @@ _SYSTEM_SPACE = (0xE000E000, 0x1000)
 _SYSTEM_MODELS = ["arm-scb", "arm-nvic", "arm-systick", "arm-semihosting"]
 _TABLE_ALIGNMENT = 128
 
-# Build attributes, and their values.
-_ARCHITECTURE, _PROFILE, _FPU, _FLOAT_USE = 6, 7, 10, 27
+# By the architecture in the build attributes.
 _CORE_OF = {10: "cortex-m3", 11: "cortex-m0plus", 12: "cortex-m0plus", 13: "cortex-m4"}
 _TOO_NEW = {16: "ARMv8-M baseline", 17: "ARMv8-M mainline", 21: "ARMv8.1-M"}
-_FPV4, _SINGLE_ONLY = 6, 1
 
 
 def with_system_checked(chip: Chip, file: Table) -> Chip:
@@ -77,18 +83,18 @@ def fitted(chip: Chip, firmware: "Firmware") -> Chip:
 
 def _least_core(firmware: "Firmware") -> str | None:
     attributes = firmware.build_attributes("aeabi")
-    if _ARCHITECTURE not in attributes:
+    if ARM_ARCHITECTURE not in attributes:
         return None
-    architecture, fpu = attributes[_ARCHITECTURE], attributes.get(_FPU, 0)
+    architecture, fpu = attributes[ARM_ARCHITECTURE], attributes.get(ARM_FPU, 0)
     if architecture in _TOO_NEW:
         lack = _TOO_NEW[architecture]
-    elif attributes.get(_PROFILE) in (ord("A"), ord("R")):
-        lack = f"the {chr(attributes[_PROFILE])} profile"
+    elif attributes.get(ARM_PROFILE) in (ord("A"), ord("R")):
+        lack = f"the {chr(attributes[ARM_PROFILE])} profile"
     elif architecture not in _CORE_OF:
         lack = "an ARM core that is no Cortex-M"
-    elif fpu and attributes.get(_FLOAT_USE) != _SINGLE_ONLY:
+    elif fpu and attributes.get(ARM_FLOAT_USE) != SINGLE_ONLY:
         lack = "an FPU with double precision, as a Cortex-M7 has"
-    elif fpu > _FPV4:
+    elif fpu > FPV4:
         lack = "the FPv5 unit of a Cortex-M7"
     else:
         return "cortex-m4" if fpu else _CORE_OF[architecture]

@@ -202,20 +202,25 @@ def _machine(path: Path, file: ELFFile) -> Machine:
 
 def _allocated(section: Any, segments: Sequence[Any], content: bytes | None) -> Section:
     address, offset, size = section["sh_addr"], section["sh_offset"], section["sh_size"]
-    load_address = address
-    for segment in segments if content is not None else ():
-        inside = offset - segment["p_offset"]
-        if 0 <= inside <= segment["p_filesz"] - size and address == segment["p_vaddr"] + inside:
-            load_address = segment["p_paddr"] + inside
     return Section(
         section.name,
         address,
-        load_address,
+        address if content is None else _load_address(address, offset, size, segments),
         size,
         None if content is None else content[offset : offset + size],
         executable=bool(section["sh_flags"] & SH_FLAGS.SHF_EXECINSTR),
         writable=bool(section["sh_flags"] & SH_FLAGS.SHF_WRITE),
     )
+
+
+def _load_address(address: int, offset: int, size: int, segments: Sequence[Any]) -> int:
+    """Keil's linker puts flash and the image of RAM in one segment, which has flash's address."""
+    found = {
+        address == segment["p_vaddr"] + inside: segment["p_paddr"] + inside
+        for segment in segments
+        if 0 <= (inside := offset - segment["p_offset"]) <= segment["p_filesz"] - size
+    }
+    return int(found.get(True, found.get(False, address)))
 
 
 def _symbols(sections: Sequence[Any], machine: Machine) -> Iterator[Symbol]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from wringerx.firmware.definitions import Definition
 from wringerx.firmware.elf import Elf, Symbol
+from wringerx.firmware.mangling import demangled
 from wringerx.firmware.spans import SpanIndex
 
 _CLONE = re.compile(r"\.(constprop|isra|part|cold|specialized|argprom|argelim)\b")
@@ -65,9 +66,12 @@ def _definition(symbol: Symbol, size: int) -> Definition:
 
 def _guess_source_name(definition: Definition, only_gcc: bool) -> None:
     name = definition.name
+    match = _RENAMED.fullmatch(name) if "." in name else None
+    if path := demangled(match[1] if match else name):
+        definition.scope, definition.name, definition.is_minor = path[:-1], path[-1], len(path) > 1
+        return
     if "." not in name and "$" not in name:
         return
-    match = _RENAMED.fullmatch(name)
     if definition.kind == "variable":
         # To LLVM `pair.1` is one field of `pair`, which must not pass for the whole.
         static = _TI_STATIC.fullmatch(name) or (_GCC_STATIC.fullmatch(name) if only_gcc else None)

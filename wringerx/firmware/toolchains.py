@@ -15,6 +15,14 @@ _FIRST_GCC_WITH_MARKS = 8
 _ARM_CPU_NAMES = (4, 5)
 _COMPATIBILITY = 32  # the one attribute that is a number and a string
 
+# Of "aeabi", with some values.
+ARM_ARCHITECTURE, ARM_PROFILE, ARM_FPU, ARM_FLOAT_USE = 6, 7, 10, 27
+FPV4, SINGLE_ONLY = 6, 1
+_FPV5 = 8
+_ARCHITECTURE_OF_CORE = {0: 12, 1: 12, 3: 10, 4: 13, 7: 13, 23: 16, 33: 17, 35: 17}
+_NEWEST_ARCHITECTURE = 21
+_ARMLINK_CPU = re.compile(rb"ArmLink [^\0]*?--cpu[= ]Cortex-M(\d{1,2})(\S*)", re.IGNORECASE)
+
 
 class Compiler(Enum):
     GCC = auto()
@@ -88,10 +96,25 @@ def memory_model(elf: Elf) -> MemoryModel:
 
 def build_attributes(elf: Elf, vendor: str) -> dict[int, int]:
     """The numeric attributes of the whole file, by "mspabi" or "aeabi". Empty if damaged."""
+    if vendor == "aeabi" and ".attributes" not in elf.metadata:
+        return _armlink_attributes(elf.metadata.get(".comment", b""))
     try:
         return _read_attributes(elf.metadata.get(".attributes", b"A"), vendor)
     except DamagedError:
         return {}
+
+
+def _armlink_attributes(comment: bytes) -> dict[int, int]:
+    """Keil's linker drops the attributes, but records its command line."""
+    cpu = _ARMLINK_CPU.search(comment)
+    if cpu is None:
+        return {}
+    core, features = int(cpu[1]), cpu[2].lower().split(b".")
+    found = {ARM_ARCHITECTURE: _ARCHITECTURE_OF_CORE.get(core, _NEWEST_ARCHITECTURE)}
+    if b"fp" in features:
+        found[ARM_FPU] = FPV4 if core == 4 else _FPV5
+        found[ARM_FLOAT_USE] = SINGLE_ONLY if core == 4 or b"sp" in features else 0
+    return found
 
 
 def _read_attributes(data: bytes, vendor: str) -> dict[int, int]:

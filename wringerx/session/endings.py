@@ -146,6 +146,9 @@ def awaited(node: Node, stop: Stopped) -> str | None:
         return None
     name = node.code.chip.register_name(wait.address) or hex(wait.address)
     where, fix = describe_code(node, wait.pc), remedy(node, wait)
+    # A register's accessor says little.
+    for holder in node.firmware.calls_at(wait.pc)[1:][-1:]:
+        where += f", inlined in `{holder.function}` ({holder.file}:{holder.line})"
     is_proved = stop.reason in (lib.WX_STOPPED_IDLE, lib.WX_STOPPED_REPEATING)
     if not wait.is_polled:
         return (

@@ -15,7 +15,7 @@ from wringerx.session.outcome import Outcome, Violation
 from wringerx.session.playback import Playback, Player
 from wringerx.session.results import named_outputs, result_differences
 from wringerx.session.settings import Settings
-from wringerx.session.waiting import waits_for_voltage
+from wringerx.session.waiting import as_stuck, find_wait, waits_for_voltage
 from wringerx.supply.numbers import LARGEST_COUNT
 
 UNSEEN_WRITE = (
@@ -44,6 +44,7 @@ class Run(Listener):
         # A hunt with no `until` has seen the script end its steady run.
         self._goal = settings.until or ("finish!" if playback.allowance else None)
         self.hangs = hang_policy(program)
+        self._has_told_wait = False
 
     def to_end(self) -> None:
         settings, hangs = self._settings, self.hangs
@@ -68,6 +69,7 @@ class Run(Listener):
                 hangs = lib.WX_HANGS_IGNORED
                 if wait := endings.awaited(self.node, event):
                     self._blind_spot(wait)
+                    self._has_told_wait = True
             elif event.reason != lib.WX_STOPPED_VIOLATION or (
                 self.outcome.failures and not settings.keep_going
             ):
@@ -137,16 +139,39 @@ class Run(Listener):
         else:
             self._unfinished(stop)
         outcome.doubts += [UNSEEN_WRITE] * bool(stop.unseen_writes)
+        misses_trigger = False
         for event in self.node.probe.tally():
             if isinstance(event, Repeats):
                 self.count_repeats(event)
             elif isinstance(event, Hits) and event.unfired_handlers and not self._playback.is_hunt:
-                never_fired(
-                    outcome,
-                    self.programs[0].module.rules[event.rule],
-                    event.unfired_handlers,
-                    bool(event.count),
-                )
+                rule = self.programs[0].module.rules[event.rule]
+                never_fired(outcome, rule, event.unfired_handlers, bool(event.count))
+                misses_trigger |= rule.role is not Role.SILENT
+        if self._ends_by_clock(stop):
+            self._note_wait(stop, misses_trigger)
+
+    def _ends_by_clock(self, stop: Stopped) -> bool:
+        if not self.node.is_simulated or self._playback.is_hunt or self._has_told_wait:
+            return False
+        if stop.reason == lib.WX_STOPPED_FINISH:
+            return self.programs[0].ends_by_time
+        return stop.reason == lib.WX_STOPPED_LIMIT and not self._goal
+
+    def _note_wait(self, stop: Stopped, misses_trigger: bool) -> None:
+        """Time passes for firmware that is stuck in its start-up too."""
+        wait = find_wait(self.node, stop)
+        if wait is None:
+            return
+        # The copy that tells whether it is stuck has no script, and no input.
+        has_input = self.programs[0].uses_of("%input!") or self._settings.uart_in
+        is_served = self.node.simulator.supply or (has_input and not wait.is_polled)
+        stuck = None if is_served else as_stuck(self.node, stop)
+        if stuck and (
+            text := endings.awaited(self.node, stuck) or endings.awaited(self.node, stop)
+        ):
+            self._blind_spot(text)
+        elif misses_trigger and (text := endings.awaited(self.node, stop)):
+            self._warn(text)
 
     def judge_result(self, stop: Stopped) -> None:
         is_here = self._last_output_at == (stop.boots, stop.cycles, stop.last_pc)

@@ -37,6 +37,15 @@ def find_wait(node: Node, stop: Stopped) -> Wait | None:
     )
 
 
+def as_stuck(node: Node, stop: Stopped) -> Stopped | None:
+    """The stop that a device would have come to, had its time not run out first."""
+    period = node.simulator.stuck_period(_code(node))
+    if period is None:
+        return None
+    reason = lib.WX_STOPPED_REPEATING if period else lib.WX_STOPPED_IDLE
+    return replace(stop, reason=reason, detail=period)
+
+
 def _last_poll(node: Node, stop: Stopped, cycles: int) -> Wait | None:
     """A read with a store after it only served to change some of the register's bits."""
     wait = node.simulator.could_be_waiting(cycles)

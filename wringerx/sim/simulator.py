@@ -15,6 +15,7 @@ from wringerx.sim.wiring import Feeder, Patience, native_supply
 from wringerx.supply import Supply
 
 _MOST_MEMORY = 64 << 20
+_SHORT_LOOP, _LONG_SLEEP = 500, 100_000  # instructions, and cycles
 _NEVER = 2**64 - 1
 _KINDS = {
     "ram": lib.WX_SIM_RAM,
@@ -154,6 +155,23 @@ class Simulator:
             target.run(target, request, stop)
         wait = copy.could_be_waiting(period)
         return bool(target.fingerprint(target) == state) and not (wait and wait.is_polled)
+
+    def stuck_period(self, code: Mapping[int, bytes]) -> int | None:
+        """0 if it idles, or the cycles of a short loop that repeats its state. A copy runs."""
+        copy = self._copy(code)
+        target, stop = copy.target, ffi.new("wx_stop *")
+        request = ffi.new("wx_run *")
+        target.run(target, request, stop)
+        start, pc, state = stop.clock.cycles, stop.pc, target.fingerprint(target)
+        request.report_idle = True
+        for _ in range(_SHORT_LOOP):
+            request.until = (stop.clock.instructions + 1, start + _LONG_SLEEP, _NEVER)
+            target.run(target, request, stop)
+            if stop.reason != lib.WX_STOP_LIMIT or stop.clock.cycles >= start + _LONG_SLEEP:
+                return 0 if stop.reason == lib.WX_STOP_IDLE else None
+            if stop.pc == pc and target.fingerprint(target) == state:
+                return int(stop.clock.cycles - start)
+        return None
 
     def would_heed(self, supply: Supply, cycles: int, code: Mapping[int, bytes]) -> bool:
         """Whether it would run other instructions on that supply, within so many cycles. Copies

@@ -16,12 +16,11 @@ from wringerx.firmware.entities import Piece
 from wringerx.firmware.frames.family import Activation, Family, Signature
 from wringerx.firmware.frames.stack import Reader, StackFrame, StackState
 from wringerx.firmware.frames.steps import Assign, Effect, Flow, Push, Step, Store
-from wringerx.firmware.toolchains import Compiler, build_attributes
+from wringerx.firmware.toolchains import ARM_ARCHITECTURE, Compiler, build_attributes
 
 _CALLEE_SAVED = range(4, 12)
 _DWARF_SINGLES, _DWARF_DOUBLES = range(64, 96), range(256, 272)
 _SOFT_FLOAT, _HARD_FLOAT = 0x200, 0x400  # in the ELF header's flags
-_CPU_ARCHITECTURE = 6  # a build attribute
 _WITHOUT_FPU = (10, 11, 12)  # ARMv7-M, ARMv6-M and ARMv6S-M
 
 # What LR holds in a handler, and what the CPU has pushed.
@@ -109,7 +108,7 @@ class Arm(Family):
     def _floats(self, signature: Signature) -> Floats:
         if self.elf.flags & _HARD_FLOAT:
             return Floats.IN_FLOAT_REGISTERS
-        if build_attributes(self.elf, "aeabi").get(_CPU_ARCHITECTURE) in _WITHOUT_FPU:
+        if build_attributes(self.elf, "aeabi").get(ARM_ARCHITECTURE) in _WITHOUT_FPU:
             return Floats.IN_CORE_REGISTERS
         # Where it sees all the callers, LLVM uses an FPU's registers whatever the ABI.
         is_soft = self.elf.flags & _SOFT_FLOAT and not signature.is_private

@@ -37,6 +37,7 @@ _KEYWORDS = {
 }
 _POINTERS = ("pointer_type", "reference_type", "rvalue_reference_type")
 _QUALIFIERS = ("const_type", "volatile_type", "restrict_type", "atomic_type", "packed_type")
+_EMPTY_IN_RUST = ("()", "!")
 _BOOLEAN, _COMPLEX, _FLOAT = 2, 3, 4
 _SIGNED = (5, 6, 13)  # integer, character and fixed point
 _TI_POINTER_SIZES = {16: 2, 20: 4}  # by address class, which TI's compiler sets to the bits
@@ -226,6 +227,8 @@ def _scalar_size(size: int | None) -> int:
 def _base_type(entry: Entry) -> CType:
     name, encoding = _spelling(entry), entry.number("encoding")
     if name == "void":
+        return VoidType()
+    if name in _EMPTY_IN_RUST and entry.number("byte_size") == 0:
         return VoidType()
     size = _scalar_size(entry.number("byte_size"))
     if encoding == _BOOLEAN:

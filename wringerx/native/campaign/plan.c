@@ -30,6 +30,20 @@ void wx_find_classes(wx_space *space, uint64_t site, uint64_t first, uint64_t en
     }
 }
 
+bool wx_delay(wx_space *space, wx_class *fault) {
+    wx_site_at at = wx_site_of(space, fault->site);
+    uint64_t last;
+    if (!wx_is_seen(space, at, fault->first, &last))
+        return false;
+    size_t count, i = 0;
+    const wx_stretch *life = wx_life_of(space, at, &count);
+    while (i + 1 < count && life[i].end <= fault->first)
+        i++;
+    last = wx_least(last, life[i].end - 1);
+    fault->last = wx_nth_moment(space, wx_moments_in(space, 0, last + 1) - 1);
+    return true;
+}
+
 static uint64_t below(uint64_t *random, uint64_t count) {
     do
         *random = wx_mix(*random, 0);

@@ -19,7 +19,7 @@ static void add_row(settling *self, wx_class class, wx_ending ending) {
                   self->table,
                   class.site,
                   class.first,
-                  class.last,
+                  space->config.samples ? class.first : class.last,
                   class.faults,
                   ending.outcome,
                   ending.detector};
@@ -37,23 +37,27 @@ static int by_moment(const void *a, const void *b) {
     const wx_class *first = a, *second = b;
     if (first->last != second->last)
         return first->last < second->last ? -1 : 1;
-    return (first->site > second->site) - (first->site < second->site);
+    if (first->site != second->site)
+        return first->site < second->site ? -1 : 1;
+    return (first->first > second->first) - (first->first < second->first);
+}
+
+/* A drawn fault in memory is tried just before its next use, which spares the run up to there. */
+static void draw(settling *self, uint64_t number) {
+    wx_space *space = self->space;
+    wx_class drawn = wx_draw(space, number);
+    if (wx_is_prunable(space, wx_site_of(space, drawn.site).place) && !wx_delay(space, &drawn))
+        add_row(self, drawn, (wx_ending){WX_NOT_MANIFESTED, 0});
+    else
+        space->campaign->lost |= !WX_APPEND(space->classes, drawn, NULL);
 }
 
 static void settle_classes(settling *self) {
     wx_space *space = self->space;
     if (space->classes.count)
         qsort(space->classes.items, space->classes.count, sizeof(wx_class), by_moment);
-    for (size_t i = 0; i < space->classes.count && !must_stop(self); i++) {
-        wx_class class = space->classes.items[i];
-        wx_site_at site = wx_site_of(space, class.site);
-        uint64_t last;
-        if (space->config.samples && wx_is_prunable(space, site.place) &&
-            !wx_is_seen(space, site, class.last, &last))
-            add_row(self, class, (wx_ending){WX_NOT_MANIFESTED, 0});
-        else
-            try_class(self, class);
-    }
+    for (size_t i = 0; i < space->classes.count && !must_stop(self); i++)
+        try_class(self, space->classes.items[i]);
 }
 
 /* Sliding: no decoder says which registers an instruction uses, so the faulty run is held against
@@ -162,7 +166,7 @@ const wx_row *wx_space_settle(wx_space *space, wx_chunk chunk, uint64_t first_id
         return NULL;
     if (space->config.samples)
         for (uint64_t number = chunk.first_moment; number < chunk.end_moment; number++)
-            campaign->lost |= !WX_APPEND(space->classes, wx_draw(space, number), NULL);
+            draw(&self, number);
     else if (wx_is_prunable(space, wx_site_of(space, chunk.first_site).place))
         for (uint64_t site = chunk.first_site; site < chunk.end_site; site++)
             wx_find_classes(space, site, chunk.first_moment, chunk.end_moment);

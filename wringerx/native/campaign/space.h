@@ -81,6 +81,8 @@ bool wx_record_uses(wx_space *);
 bool wx_is_seen(const wx_space *, wx_site_at, uint64_t moment, uint64_t *last);
 
 /* plan.c */
+/* Moves a fault's `last` to the end of its class, at a prunable site. False if it is never used. */
+bool wx_delay(wx_space *, wx_class *fault);
 /* Appends a prunable site's classes within some moments. */
 void wx_find_classes(wx_space *, uint64_t site, uint64_t first, uint64_t end);
 wx_class wx_draw(const wx_space *, uint64_t number);

@@ -185,6 +185,10 @@ typedef struct {
     const wx_model *model;
     wx_sim_peripheral wiring;
     uint32_t index;
+    /* Where its registers are in memory. An absent one has the size 0, as all from the end on do.
+     */
+    uint32_t register_end, offsets[WX_SIM_MAX_KEYS];
+    uint8_t sizes[WX_SIM_MAX_KEYS];
 } wx_peripheral;
 
 typedef struct {

@@ -23,12 +23,15 @@ const wx_sim_keys *wx_sim_model_keys(uint32_t model) {
     return model_at(model) ? &model_at(model)->keys : NULL;
 }
 
-static uint32_t register_offset(const wx_sim *sim, const wx_peripheral *peripheral, uint32_t reg) {
-    return wx_offset(&sim->memory, peripheral->wiring.registers[reg]);
-}
-
-static uint32_t register_size(const wx_peripheral *peripheral, uint32_t reg) {
-    return wx_has_register(peripheral, reg) ? peripheral->model->keys.registers[reg].size : 0;
+static void place_register(wx_sim *sim, wx_peripheral *peripheral, uint32_t reg) {
+    peripheral->offsets[reg] = wx_offset(&sim->memory, peripheral->wiring.registers[reg]);
+    peripheral->sizes[reg] = (uint8_t)peripheral->model->keys.registers[reg].size;
+    if (peripheral->sizes[reg])
+        peripheral->register_end = reg + 1;
+    for (uint32_t byte = 0; byte < peripheral->sizes[reg]; byte++) {
+        uint32_t offset = peripheral->offsets[reg] + byte;
+        sim->owners[offset] |= (uint64_t)1 << peripheral->index;
+    }
 }
 
 bool wx_peripherals_init(wx_sim *sim, const wx_sim_config *config) {
@@ -43,11 +46,12 @@ bool wx_peripherals_init(wx_sim *sim, const wx_sim_config *config) {
     sim->peripheral_count = config->peripheral_count;
     for (uint32_t i = 0; i < config->peripheral_count; i++) {
         wx_peripheral *peripheral = &sim->peripherals[i];
-        *peripheral =
-            (wx_peripheral){model_at(config->peripherals[i].model), config->peripherals[i], i};
+        *peripheral = (wx_peripheral){.model = model_at(config->peripherals[i].model),
+                                      .wiring = config->peripherals[i],
+                                      .index = i};
         for (uint32_t reg = 0; reg < WX_SIM_MAX_KEYS; reg++)
-            for (uint32_t byte = 0; byte < register_size(peripheral, reg); byte++)
-                sim->owners[register_offset(sim, peripheral, reg) + byte] |= (uint64_t)1 << i;
+            if (wx_has_register(peripheral, reg))
+                place_register(sim, peripheral, reg);
     }
     return true;
 }
@@ -57,23 +61,12 @@ void wx_peripherals_deinit(wx_sim *sim) {
     free(sim->interrupt_enables);
 }
 
-static uint32_t value_at(const wx_sim *sim, uint32_t offset, uint32_t size) {
-    uint32_t value = 0;
-    for (uint32_t i = 0; i < size; i++)
-        value |= (uint32_t)sim->memory.bytes[offset + i] << 8 * i;
-    return value;
-}
-
-uint32_t wx_register_get(const wx_sim *sim, const wx_peripheral *peripheral, uint32_t reg) {
-    return value_at(sim, register_offset(sim, peripheral, reg), register_size(peripheral, reg));
-}
-
 void wx_register_set(wx_sim *sim, const wx_peripheral *peripheral, uint32_t reg, uint32_t value) {
-    uint32_t offset = register_offset(sim, peripheral, reg);
-    uint32_t size = register_size(peripheral, reg);
+    uint32_t offset = peripheral->offsets[reg];
+    uint32_t size = peripheral->sizes[reg];
     if (size &&
         (sim->memory.marks[offset] | sim->memory.marks[offset + size - 1]) & WX_MARK_WATCH_WRITE &&
-        value != value_at(sim, offset, size))
+        value != wx_value_at(sim, offset, size))
         wx_debug_note_hit(sim, peripheral->wiring.registers[reg], size, WX_ACCESS_UPDATE);
     for (uint32_t i = 0; i < size; i++)
         wx_memory_put(sim, offset + i, (uint8_t)(value >> 8 * i));
@@ -85,8 +78,8 @@ void wx_register_modify(wx_sim *sim, const wx_peripheral *peripheral, uint32_t r
 }
 
 void wx_register_unmodelled(wx_sim *sim, const wx_peripheral *peripheral, uint32_t reg) {
-    for (uint32_t i = 0; i < register_size(peripheral, reg); i++)
-        sim->memory.marks[register_offset(sim, peripheral, reg) + i] |= WX_MARK_UNMODELLED;
+    for (uint32_t i = 0; i < peripheral->sizes[reg]; i++)
+        sim->memory.marks[peripheral->offsets[reg] + i] |= WX_MARK_UNMODELLED;
 }
 
 static void note_wait(wx_sim *sim, uint32_t peripheral, uint32_t address) {
@@ -97,7 +90,7 @@ static void note_wait(wx_sim *sim, uint32_t peripheral, uint32_t address) {
 }
 
 void wx_register_awaits_world(wx_sim *sim, const wx_peripheral *peripheral, uint32_t reg) {
-    if (!wx_debug_answers(sim, peripheral->wiring.registers[reg], register_size(peripheral, reg)))
+    if (!wx_debug_answers(sim, peripheral->wiring.registers[reg], peripheral->sizes[reg]))
         note_wait(sim, peripheral->index, peripheral->wiring.registers[reg]);
 }
 
@@ -137,9 +130,9 @@ static uint64_t owners_of(const wx_sim *sim, uint32_t address, uint32_t size) {
 /* The first register from `reg` on that overlaps the range, or WX_SIM_MAX_KEYS. */
 static uint32_t next_within(const wx_peripheral *owner, uint32_t reg, uint32_t address,
                             uint32_t size) {
-    for (; reg < WX_SIM_MAX_KEYS && owner->model->keys.registers[reg].name; reg++) {
-        uint32_t start = owner->wiring.registers[reg], own_size = register_size(owner, reg);
-        if (own_size && (address - start < own_size || start - address < size))
+    for (; reg < owner->register_end; reg++) {
+        uint32_t start = owner->wiring.registers[reg], own_size = owner->sizes[reg];
+        if (address + size - 1 - start < own_size + size - 1 && own_size)
             return reg;
     }
     return WX_SIM_MAX_KEYS;
@@ -181,10 +174,10 @@ void wx_peripherals_catch_up(wx_sim *sim, uint32_t address, uint32_t size) {
 
 uint32_t wx_peripherals_load(wx_sim *sim, uint32_t address, uint32_t size) {
     uint64_t owners = approach(sim, address, size);
-    uint32_t value = value_at(sim, wx_offset(&sim->memory, address), size);
-    EACH_OWNER(owner, owners, sim) EACH_REGISTER(reg, owner, address, size) {
+    uint32_t value = wx_value_at(sim, wx_offset(&sim->memory, address), size);
+    EACH_OWNER(owner, owners, sim) {
         if (owner->model->was_read)
-            owner->model->was_read(sim, owner, reg);
+            EACH_REGISTER(reg, owner, address, size) owner->model->was_read(sim, owner, reg);
     }
     if (wx_debug_answers(sim, address, size))
         return wx_debug_ask(sim, address, size, value);
@@ -205,7 +198,7 @@ uint32_t wx_peripherals_admit(wx_sim *sim, uint32_t address, uint32_t size, uint
     wx_meter_note_store(sim, owners);
     EACH_OWNER(owner, owners, sim) EACH_REGISTER(reg, owner, address, size) {
         uint32_t start = owner->wiring.registers[reg], first = start > address ? start : address;
-        uint32_t skipped = first - address, room = register_size(owner, reg) - (first - start);
+        uint32_t skipped = first - address, room = owner->sizes[reg] - (first - start);
         uint32_t count = room < size - skipped ? room : size - skipped;
         wx_peripheral_stirs(sim, owner);
         uint32_t part = value >> 8 * skipped & UINT32_MAX >> (32 - 8 * count);

@@ -98,8 +98,20 @@ static inline bool wx_has_register(const wx_peripheral *peripheral, uint32_t reg
     return peripheral->wiring.registers[reg] != WX_SIM_ABSENT;
 }
 
+static inline uint32_t wx_value_at(const wx_sim *sim, uint32_t offset, uint32_t size) {
+    const uint8_t *bytes = sim->memory.bytes + offset;
+    uint32_t value = size ? bytes[0] : 0;
+    for (uint32_t i = 1; i < size; i++)
+        value |= (uint32_t)bytes[i] << 8 * i;
+    return value;
+}
+
 /* An optional register that the chip lacks reads as 0, and ignores what it is set to. */
-uint32_t wx_register_get(const wx_sim *sim, const wx_peripheral *peripheral, uint32_t reg);
+static inline uint32_t wx_register_get(const wx_sim *sim, const wx_peripheral *peripheral,
+                                       uint32_t reg) {
+    return wx_value_at(sim, peripheral->offsets[reg], peripheral->sizes[reg]);
+}
+
 void wx_register_set(wx_sim *sim, const wx_peripheral *peripheral, uint32_t reg, uint32_t value);
 void wx_register_modify(wx_sim *sim, const wx_peripheral *peripheral, uint32_t reg,
                         uint32_t cleared, uint32_t set);

@@ -75,6 +75,8 @@ static wx_stop_reason run_powered(wx_sim *sim, const wx_run *request, wx_stop *s
     const bool is_timed =
         request->until.nanoseconds != WX_NEVER || request->voltages.low | request->voltages.high;
 
+    uint64_t timed_cycle = WX_NEVER, timed_rate = 0, timed_epoch = 0;
+
     update_meter(sim);
     if (request->resume && !identity->asleep && !identity->reset_pending &&
         !core->execute(sim, 1, 1, stop))
@@ -89,9 +91,14 @@ static wx_stop_reason run_powered(wx_sim *sim, const wx_run *request, wx_stop *s
         update_meter(sim);
         if (wx_debug_must_stop(sim))
             return WX_STOP_ACCESS;
-        uint64_t cycle_limit = request->until.cycles;
-        if (is_timed) /* the clock may have changed its rate */
-            cycle_limit = least(cycle_limit, timed_limit(sim, request));
+        /* Firmware that polls comes by at each turn, and the division is slow. */
+        if (is_timed &&
+            (sim->supply || timed_rate != sim->cycle_ps || timed_epoch != books->epoch_cycle)) {
+            timed_cycle = timed_limit(sim, request);
+            timed_rate = sim->cycle_ps;
+            timed_epoch = books->epoch_cycle;
+        }
+        uint64_t cycle_limit = least(request->until.cycles, timed_cycle);
         if (books->instructions >= instruction_limit || books->cycles >= cycle_limit)
             return WX_STOP_LIMIT;
         if (request->report_pauses &&
