@@ -68,9 +68,9 @@ def plan_watches(
         return _assemble(capabilities, planned, groups, allocation)
 
     # networkx takes longer to import than most runs take in all.
-    from wringerx.analysis.survey import Survey
+    from wringerx.analysis.survey import survey_of
 
-    survey = Survey(code)
+    survey = survey_of(code)
     reaches = {request: survey.reach(request) for request in watches}
     if not fits(groups):
         candidates = [

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain
 
 from wringerx.analysis.code import Code
@@ -221,6 +222,11 @@ class Survey:
         """Whether the offset alone takes an access out of every stack, however empty."""
         distance = min(value.offset, (1 << self._code.isa.register_bits) - value.offset)
         return all(distance > len(stack) for stack in self._stacks or ())
+
+
+@lru_cache(maxsize=2)
+def survey_of(code: Code) -> Survey:
+    return Survey(code)
 
 
 def _span(request: WatchRequest) -> range:

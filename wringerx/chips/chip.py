@@ -145,7 +145,7 @@ class Chip:
             ):
                 continue
             regions = overlaid(regions, added)
-        return replace(self, regions=regions)
+        return self if regions is self.regions else replace(self, regions=regions)
 
 
 def overlaid(regions: Iterable[Region], added: Region) -> tuple[Region, ...]:

@@ -82,8 +82,11 @@ class Elf:
         return found
 
 
-def read_elf(path: Path) -> Elf:
-    content = read_firmware(path, _read_file)
+def read_image(path: Path) -> bytes:
+    return read_firmware(path, _read_file)
+
+
+def parse_elf(path: Path, content: bytes) -> Elf:
     if not content.startswith(b"\x7fELF"):
         raise InputError(
             f"{path} is not an ELF file" if content else f"{path} is empty, not an ELF file",

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import hashlib
+import threading
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -14,7 +16,7 @@ from wringerx.firmware.described import Described
 from wringerx.firmware.dwarf.entries import DebugInfo
 from wringerx.firmware.dwarf.frames import CallFrames
 from wringerx.firmware.dwarf.types import TypeReader
-from wringerx.firmware.elf import Elf, read_elf
+from wringerx.firmware.elf import Elf, parse_elf, read_image
 from wringerx.firmware.entities import Constant, Frame, Function, Local, SourceLocation, Variable
 from wringerx.firmware.excerpts import Excerpt, Excerpts
 from wringerx.firmware.frames.family import Activation, CallFrame, Family, family_for
@@ -26,6 +28,17 @@ from wringerx.firmware.toolchains import build_attributes, memory_model
 from wringerx.firmware.type_names import find_type
 
 MAX_FRAMES = 64
+_MOST_KEPT, _LARGEST_KEPT = 8, 4 << 20
+
+
+class _Recent(threading.local):
+    """Threads share no images, since these fill their tables as they are asked."""
+
+    def __init__(self) -> None:
+        self.images: dict[tuple[Path, bytes], Firmware] = {}
+
+
+_recent = _Recent()
 
 
 class Firmware:
@@ -44,6 +57,7 @@ class Firmware:
         self.pointer_size = self._model.pointer_size
         self.return_address_size = self._model.code_pointer_size
         self._warnings: list[str] = []
+        self._is_damaged = False
         self._info = info = DebugInfo(elf.metadata, self._warn_of_damage)
         self._types = TypeReader(info, self.pointer_size, self._model.code_pointer_size)
         self._lines = SourceLines(elf, info)
@@ -62,7 +76,16 @@ class Firmware:
 
     @classmethod
     def load(cls, path: Path) -> Firmware:
-        return cls(read_elf(Path(path)))
+        """An unchanged image that this thread has lately loaded is not parsed again."""
+        content = read_image(path := Path(path))
+        key = path, hashlib.sha256(content).digest()
+        firmware = _recent.images.pop(key, None)
+        # Damage is told of as it is met, so each user of such an image must meet it anew.
+        if firmware is None or firmware._is_damaged:
+            firmware = cls(parse_elf(path, content))
+        if len(content) <= _LARGEST_KEPT:
+            _recent.images = dict([*_recent.images.items(), (key, firmware)][-_MOST_KEPT:])
+        return firmware
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -74,6 +97,7 @@ class Firmware:
         return target_of(self._elf)
 
     def _warn_of_damage(self, cause: str) -> None:
+        self._is_damaged = True
         start = f"{self.path.name}: some debug information is damaged and is ignored"
         if not any(warning.startswith(start) for warning in self._warnings):
             self._warnings.append(f"{start}: {cause}")

@@ -83,7 +83,7 @@ class Libraries:
 
     def load_standard(self, expander: Expander) -> None:
         """To start quickly, a definition is not even read until something uses it."""
-        for found in _DEFINITION.finditer(_STANDARD_FILE.read_text(encoding="utf-8")):
+        for found in _standard_definitions():
             variable = Variable(found[1], is_global=True, is_bundled=True)
             variable.define_lazily = partial(self._define_standard, expander, variable, found[0])
             self.standard.bindings[variable.name] = variable
@@ -96,7 +96,7 @@ class Libraries:
 
     def _define_standard(self, expander: Expander, variable: Variable, text: str) -> None:
         scope = Scope(self.standard)
-        (pending,) = expander.declare(read(Source(_STANDARD_FILE.name, text, bundled=True)), scope)
+        (pending,) = expander.declare(_standard_forms(text), scope)
         scope.bindings.clear()  # Its name is `variable`, also within itself.
         expander.prologue.append(expander.complete(pending._replace(variable=variable))[1])
 
@@ -187,9 +187,9 @@ class Libraries:
             roots = (self._roots.get(form.span.source, folder), folder)
             paths = [Path(f"{r.joinpath(*name)}{end}") for r in roots for end in (".sld", ".scm")]
         for path in filter(is_file, paths):
-            source = Source.read(path, bundled)
+            source, forms = _bundled_library(path) if bundled else _library(path)
             self._roots[source] = path.parents[min(len(name), len(path.parents)) - 1]
-            for found in read(source):
+            for found in forms:
                 if (
                     isinstance(found, ListForm)
                     and keyword_of(found) == "define-library"
@@ -246,6 +246,29 @@ class Libraries:
         return exports
 
 
+def _library(path: Path, bundled: bool = False) -> tuple[Source, Sequence[Form]]:
+    source = Source.read(path, bundled)
+    return source, read(source)
+
+
+# Compiling changes no form, so what is bundled is read once for all scripts.
+
+
+@cache
+def _bundled_library(path: Path) -> tuple[Source, Sequence[Form]]:
+    return _library(path, bundled=True)
+
+
+@cache
+def _standard_definitions() -> Sequence[re.Match[str]]:
+    return list(_DEFINITION.finditer(_STANDARD_FILE.read_text(encoding="utf-8")))
+
+
+@cache
+def _standard_forms(text: str) -> Sequence[Form]:
+    return read(Source(_STANDARD_FILE.name, text, bundled=True))
+
+
 def _is_same(folder: Path, other: Path) -> bool:
     return os.path.realpath(folder) == os.path.realpath(other)
 
@@ -266,7 +289,8 @@ def _bundled_exports() -> dict[str, str]:
     }
 
 
-def _bundled_files() -> list[Path]:
+@cache
+def _bundled_files() -> Sequence[Path]:
     return [
         path for name in _BUNDLED_FOLDERS for path in sorted(bundled_folder(name).glob("*.scm"))
     ]

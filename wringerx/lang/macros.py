@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from wringerx.lang.forms import (
     Form,
@@ -64,13 +65,21 @@ class Macro:
         chosen = parts.pop(0) if isinstance(parts[0], Identifier) and parts[1:] else None
         self._ellipsis = chosen.name if isinstance(chosen, Identifier) else "..."
         self.literals = {identifier(item, _USAGE).key for item in elements(parts[0], _USAGE)}
-        self._rules: list[tuple[ListForm, _Template]] = []
-        for rule in parts[1:]:
-            pair = elements(rule, _USAGE)
-            if len(pair) != 2 or not isinstance(pair[0], ListForm) or not pair[0].items:
-                raise malformed(rule, _USAGE)
-            pattern = ListForm(pair[0].span, pair[0].items[1:], pair[0].tail)
-            self._rules.append((pattern, self._template(pair[1], self.depths(pattern), 0, [])))
+        self._written = parts[1:]
+        # A user's faults show where the macro is defined. Most bundled macros are never used.
+        if not rules.span.source.bundled:
+            self._rules = list(map(self._rule, self._written))
+
+    @cached_property
+    def _rules(self) -> list[tuple[ListForm, _Template]]:
+        return list(map(self._rule, self._written))
+
+    def _rule(self, rule: Form) -> tuple[ListForm, _Template]:
+        pair = elements(rule, _USAGE)
+        if len(pair) != 2 or not isinstance(pair[0], ListForm) or not pair[0].items:
+            raise malformed(rule, _USAGE)
+        pattern = ListForm(pair[0].span, pair[0].items[1:], pair[0].tail)
+        return pattern, self._template(pair[1], self.depths(pattern), 0, [])
 
     def _is_ellipsis(self, form: Form) -> bool:
         return (

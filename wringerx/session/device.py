@@ -1,7 +1,9 @@
 """The firmware and the chip that the settings name."""
 
+from functools import lru_cache
+
 from wringerx.analysis import Code
-from wringerx.chips import chip_for, fit_chip, load_chip, with_svd
+from wringerx.chips import Chip, chip_for, fit_chip, load_chip, with_svd
 from wringerx.errors import InputError
 from wringerx.firmware import Firmware
 from wringerx.session.settings import Settings
@@ -15,12 +17,15 @@ def open_device(settings: Settings) -> Code:
             "no firmware is named", 'add (firmware "app.elf") to a script, or pass --elf app.elf'
         )
     firmware = Firmware.load(settings.elf)
-    spans = [_span(firmware, text) for text in settings.nv]
-    if settings.chip:
-        chip = fit_chip(load_chip(settings.chip), firmware, spans)
-    else:
-        chip = chip_for(firmware, spans)
-    return Code(firmware, with_svd(chip, settings.svd) if settings.svd else chip)
+    spans = tuple(_span(firmware, text) for text in settings.nv)
+    code = _on_chip(firmware, load_chip(settings.chip) if settings.chip else None, spans)
+    return Code(firmware, with_svd(code.chip, settings.svd)) if settings.svd else code
+
+
+@lru_cache(maxsize=4)
+def _on_chip(firmware: Firmware, chip: Chip | None, nv: tuple[range, ...]) -> Code:
+    """Sessions on the same image and chip share what has been decoded."""
+    return Code(firmware, fit_chip(chip, firmware, nv) if chip else chip_for(firmware, nv))
 
 
 def _span(firmware: Firmware, text: str) -> range:

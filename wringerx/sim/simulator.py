@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import compress
 from typing import Any
 
@@ -109,6 +110,8 @@ class Simulator:
         address = -1
         while (address := lib.wx_sim_next_unmodelled(self._device, address + 1)) >= 0:
             touched.add(address)
+        if not touched:
+            return []
         # Of the names for one byte, take the widest that was touched all over, else the narrowest.
         names: dict[int, str] = {}
         for register in sorted(self.chip.registers.values(), key=lambda register: register.size):
@@ -252,6 +255,12 @@ def _span(register: Register) -> range:
 
 
 def _new_device(chip: Chip, seed: int, like_hardware: bool) -> Any:
+    config = _config(chip, like_hardware) | {"seed": seed % (1 << 64)}
+    return lib.wx_sim_new(ffi.new("wx_sim_config *", config))
+
+
+@lru_cache(maxsize=8)
+def _config(chip: Chip, like_hardware: bool) -> dict[str, Any]:
     if chip.interrupt_enables is None:
         enables = [(r.start, r.size) for r in chip.regions if r.kind == "peripheral"]
     else:
@@ -268,10 +277,9 @@ def _new_device(chip: Chip, seed: int, like_hardware: bool) -> Any:
         for offset, value in enumerate(register.reset_value.to_bytes(register.size, "little"))
         if value
     }
-    config = {
+    return {
         "core": ffi.new("char[]", chip.core.encode()),
         "clock_hz": chip.clock_hz,
-        "seed": seed % (1 << 64),
         "regions": ffi.new("wx_sim_region[]", regions),
         "region_count": len(regions),
         "reset_values": ffi.new("wx_sim_reset_value[]", sorted(reset_values.items())),
@@ -285,7 +293,6 @@ def _new_device(chip: Chip, seed: int, like_hardware: bool) -> Any:
         "watch_cost": chip.debug.watch_cost if like_hardware else 1,
         "sees_dma": chip.debug.sees_dma if like_hardware else True,
     }
-    return lib.wx_sim_new(ffi.new("wx_sim_config *", config))
 
 
 def _wiring(chip: Chip, peripheral: Peripheral) -> dict[str, object]:

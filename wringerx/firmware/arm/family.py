@@ -51,7 +51,7 @@ class Arm(Family):
     def _code(self) -> ThumbCode:
         return ThumbCode(self.elf.sections, self.elf.mapping_symbols, self.catalogue.function_at)
 
-    def decode(self, address: int) -> Step | None:
+    def _decode(self, address: int) -> Step | None:
         return step_at(self._code, address)
 
     def register_number(self, dwarf_number: int, compiler: Compiler) -> int | None:

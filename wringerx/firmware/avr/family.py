@@ -43,7 +43,7 @@ class Avr(Family):
         function = self.catalogue.code.at(address)
         return Owner(function.name, function.ranges) if function else None
 
-    def decode(self, address: int) -> Step | None:
+    def _decode(self, address: int) -> Step | None:
         return steps.decode(self._idioms, address)
 
     def register_number(self, dwarf_number: int, compiler: Compiler) -> int | None:

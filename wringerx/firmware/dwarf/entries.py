@@ -42,7 +42,7 @@ class _Abbreviation(NamedTuple):
 class Entry:
     """A debugging information entry. An attribute of an unexpected class reads as absent."""
 
-    __slots__ = ("_abbreviation", "_start", "_values", "children", "parent", "tag", "unit")
+    __slots__ = ("_abbreviation", "_name", "_start", "_values", "children", "parent", "tag", "unit")
 
     def __init__(
         self, unit: Unit, abbreviation: _Abbreviation, start: int, parent: Entry | None
@@ -53,6 +53,7 @@ class Entry:
         self.children: list[Entry] = []
         self._abbreviation = abbreviation
         self._start = start
+        self._name: str | None = None
         self._values: dict[str, tuple[str, RawValue]] | None = None
 
     def raw(self, attribute: str) -> tuple[str, RawValue | None]:
@@ -116,7 +117,9 @@ class Entry:
 
     @property
     def name(self) -> str | None:
-        return self.holder("name").text("name")
+        if self._name is None:
+            self._name = self.holder("name").text("name")
+        return self._name
 
     def ancestors(self) -> Iterator[Entry]:
         entry = self.parent

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 from typing import NamedTuple
@@ -67,6 +68,7 @@ class Family(ABC):
         self.catalogue = catalogue
         self.tables = tables
         self._frames: dict[Definition, StackFrame] = {}
+        self.decode = cache(self._decode)
 
     def frame_of(self, function: Definition) -> StackFrame:
         if function not in self._frames:
@@ -141,7 +143,7 @@ class Family(ABC):
         return actual
 
     @abstractmethod
-    def decode(self, address: int) -> Step | None:
+    def _decode(self, address: int) -> Step | None:
         """None if there is no instruction at `address`."""
 
     @abstractmethod

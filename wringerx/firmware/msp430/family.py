@@ -40,7 +40,7 @@ class Msp430(Family):
     callee_saved = CALLEE_SAVED
     register_size = int_size = 2
 
-    def decode(self, address: int) -> Step | None:
+    def _decode(self, address: int) -> Step | None:
         return decode(self.elf.read, address)
 
     def register_number(self, dwarf_number: int, compiler: Compiler) -> int | None:
