@@ -8,7 +8,7 @@ NATIVE := $(sort $(shell find probe_fw/core wringerx/native -name '*.[ch]' -o -n
 ALL_C := $(sort $(shell find probe_fw wringerx examples tests $(wildcard benchmarks) -name '*.[ch]'))
 STRICT_C := -std=c11 -Wall -Wextra -Werror -I.
 
-.PHONY: demo test bench lint format warnings cortex-m4 probe sanitize clean FORCE
+.PHONY: demo test soak bench lint format warnings cortex-m4 probe sanitize clean FORCE
 .DELETE_ON_ERROR:
 
 demo: $(VENV)/installed $(VENV)/extension
@@ -16,6 +16,11 @@ demo: $(VENV)/installed $(VENV)/extension
 
 test: $(VENV)/dev $(VENV)/extension
 	"$(BIN)/python" -m pytest -q -n auto --dist loadfile $(ARGS)
+
+EFFORT ?= 10
+
+soak: export WRINGERX_EFFORT = $(EFFORT)
+soak: test
 
 bench: $(VENV)/dev $(VENV)/extension
 	"$(BIN)/python" -m benchmarks $(ARGS)

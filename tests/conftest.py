@@ -1,5 +1,6 @@
 """With WRINGERX_REQUIRE_ORACLES set, as in CI, whatever would be skipped fails."""
 
+import gc
 import os
 import signal
 
@@ -14,6 +15,13 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 # Capstone loads its library with this flag if there is one, and AddressSanitizer aborts at that.
 if "libasan" in os.environ.get("LD_PRELOAD", ""):
     del os.RTLD_DEEPBIND
+
+# Most of what tests make dies by its count of references, so the collector need seldom look.
+gc.set_threshold(100_000, 10, 10)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # the modules and the tests themselves, which last
 
 
 def _forbid_skip(report):

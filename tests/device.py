@@ -23,6 +23,7 @@ class Device:
         self.family = FAMILIES[self.firmware.machine]
         self._simulator = Simulator(chip_of(self.firmware), seed)
         self._target = self._simulator.target
+        self._places = {}
         self._run = ffi.new("wx_run *")
         self.stop = ffi.new("wx_stop *")
         for section in self.firmware.sections:
@@ -33,14 +34,16 @@ class Device:
     def read(self, address, size):
         data = ffi.new("uint8_t[]", size)
         assert self._target.read(self._target, address, data, size)
-        return bytes(data)
+        return ffi.buffer(data)[:]
 
     def write(self, address, data):
         assert self._target.write(self._target, address, data, len(data))
 
     def value(self, name):
-        variable = self.firmware.lookup(name)
-        return self.read(variable.address, variable.type.size)
+        if name not in self._places:
+            variable = self.firmware.lookup(name)
+            self._places[name] = variable.address, variable.type.size
+        return self.read(*self._places[name])
 
     def register(self, number):
         return self._target.get_register(self._target, number)

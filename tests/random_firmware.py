@@ -16,7 +16,7 @@ __attribute__((noinline)) void done(void) { for (;;) NV_BARRIER(); }
 """
 
 
-def random_program(chance, computed_goto):
+def random_program(chance, computed_goto, rounds=8):
     """C that stores in every way we know of, out of bounds too, but spares its own control flow."""
 
     def place():
@@ -84,5 +84,5 @@ def random_program(chance, computed_goto):
             f" volatile int out_of_bounds = &g3 - &g0; {body} put(&g1, local[draw() % 4]); }}"
         )
     calls = " ".join(f"f{index}(&g{index % 2});" for index in range(4))
-    main = f"int main(void) {{ for (int i = 0; i < 8; i++) {{ {calls} }} done(); }}"
+    main = f"int main(void) {{ for (int i = 0; i < {rounds}; i++) {{ {calls} }} done(); }}"
     return "\n".join([PRELUDE, *functions, main])

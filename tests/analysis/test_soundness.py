@@ -1,6 +1,5 @@
 """Holds plans against every access that programs really make on the simulator."""
 
-import os
 import random
 
 import pytest
@@ -15,6 +14,7 @@ from tests.analysis.images import (
     real_gaps,
 )
 from tests.device import Device
+from tests.effort import crossed, seeds
 from tests.families import FAMILIES
 from tests.firmware.compilers import compiler
 from tests.random_firmware import random_program
@@ -87,8 +87,7 @@ TOOLS = [
 ]
 
 
-@pytest.mark.parametrize("tool", TOOLS)
-@pytest.mark.parametrize("seed", range(int(os.environ.get("WRINGERX_SOUNDNESS_SEEDS", 2))))
+@pytest.mark.parametrize(("seed", "tool"), crossed(seeds(2), TOOLS))
 def test_every_access_of_a_random_program_is_at_a_site(tmp_path, seed, tool):
     source = random_program(random.Random(f"{seed} {tool}"), computed_goto=seed % 2)
     code = load(compiler(tool).build(tmp_path, source))

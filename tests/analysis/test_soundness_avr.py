@@ -1,11 +1,11 @@
 """Holds plans against every access that programs really make on an AVR."""
 
-import os
 import random
 
 import pytest
 
 from tests.analysis.images import BREAKPOINTS_ONLY, addresses, real_gaps
+from tests.effort import seeds
 from tests.random_firmware import random_program
 from tests.sim.avr.mega import DATA, PC, Mega
 from tests.sim.board import READ, WRITE, Program
@@ -26,7 +26,7 @@ def trace(board):
 
 
 @pytest.mark.parametrize("flags", ["-O0", "-Os -mcall-prologues", "-O2 -g0 -mrelax"])
-@pytest.mark.parametrize("seed", range(int(os.environ.get("WRINGERX_SOUNDNESS_SEEDS", 2))))
+@pytest.mark.parametrize("seed", seeds(2))
 def test_every_access_of_a_random_program_is_at_a_site(tmp_path, seed, flags):
     source = random_program(random.Random(f"{seed} {flags}"), computed_goto=seed % 2)
     barrier = '-DNV_BARRIER()=__asm__ volatile("" ::: "memory")'

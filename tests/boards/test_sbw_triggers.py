@@ -1,11 +1,11 @@
 """Over Spy-Bi-Wire a device stops where the simulator does, for the same accesses."""
 
-import os
 import random
 
 import pytest
 
 from tests.boards.sbw.rig import HALTS_LATE, Wired
+from tests.effort import seeds
 from tests.random_firmware import random_program
 from tests.sim.board import (
     ACCESS,
@@ -99,7 +99,7 @@ def test_a_step_tells_the_accesses_of_any_instruction():
     assert boards[1].is_sound()
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("WRINGERX_ORACLE_SEEDS", 3))))
+@pytest.mark.parametrize("seed", seeds())
 def test_random_programs_under_random_triggers(seed, tmp_path):
     chance = random.Random(seed)
     source = random_program(chance, computed_goto=seed % 2).replace("i < 8; i++", "i < 1; i++")

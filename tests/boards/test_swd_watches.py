@@ -1,6 +1,5 @@
 """Holds the accesses that the SWD driver reports against those that the simulator makes."""
 
-import os
 import random
 from collections import Counter
 
@@ -8,12 +7,12 @@ import pytest
 
 from tests.boards.swd.rig import Option, Port, accesses_of
 from tests.device import Device
+from tests.effort import seeds
 from tests.random_firmware import random_program
 from tests.toolchain import build_cortex_m
 from wringerx.native import lib
 
 READ, WRITE = lib.WX_ACCESS_READ, lib.WX_ACCESS_WRITE
-SEEDS = int(os.environ.get("WRINGERX_SWD_SEEDS", "1"))
 START_TICKS = "((volatile int *)0xe000e010)[1] = 499; ((volatile int *)0xe000e010)[0] = 7;"
 HANDLER = "void SysTick_Handler(void) { g0++; r0.tag = 1; }"
 
@@ -64,7 +63,7 @@ def follow(port, ranges, halts, how=lib.WX_GO_FREELY, twin=None):
     return verdicts
 
 
-@pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.parametrize("seed", seeds())
 @pytest.mark.parametrize(
     ("core", "level"), [("cortex-m4", "-O2"), ("cortex-m3", "-Os"), ("cortex-m0plus", "-O1")]
 )

@@ -1,18 +1,21 @@
 """Pruning, sliding and early exits, against a whole run for each single fault."""
 
-import os
 from collections import Counter
+from functools import cache
+from itertools import product
 
 import pytest
 
 from tests.campaign.engines import Settlement
 from tests.campaign.programs import OUTPUTS, VARIABLES, generate
+from tests.effort import EFFORT, crossed, fewer, seeds
 from tests.search.hunts import build
 from wringerx.campaign.faults import OUTCOMES
 from wringerx.native import lib
 
-SEEDS = range(int(os.environ.get("WRINGERX_CAMPAIGN_SEEDS", 2)))
 FAMILIES = ("msp430", "cortex-m0plus", "cortex-m4", "avr")
+PROGRAMS = crossed(FAMILIES, (1, 0, 3, 1) if EFFORT == 1 else seeds())
+WEIGHTS = ("instructions", "time")
 WATCHING = """
 (define latest 0)
 (invariant "count is small" (or (> spare 3) (< count 16)))
@@ -49,33 +52,48 @@ CASES = {
 }
 
 
-def brute_force(settlement, moments=None):
-    engine, summary = settlement.engine, settlement.summary
-    (space,), (sites,) = engine._natives, engine._site_counts
-    return {
-        (site, moment): OUTCOMES[lib.wx_space_outcome(space, site, moment)]
-        for site in range(sites)
-        for moment in moments or range(summary.moments)
-    }
+def outcome_of(settlement, site, moment):
+    return OUTCOMES[lib.wx_space_outcome(settlement.engine._natives[0], site, moment)]
+
+
+def brute_force(settlement, sites=None):
+    (count,) = settlement.engine._site_counts
+    faults = product(sites or range(count), range(settlement.summary.moments))
+    return {fault: outcome_of(settlement, *fault) for fault in faults}
+
+
+def tried_sites(settlement):
+    """At the least effort every seventh of many, which is a bit in each byte, and never the same
+    bit as in the byte before."""
+    (count,) = settlement.engine._site_counts
+    return range(0, count, 7 if EFFORT == 1 and count > 16 else 1)
 
 
 def manifested(outcomes):
     return {fault: name for fault, name in outcomes.items() if name != "not-manifested"}
 
 
-@pytest.fixture(scope="module", params=[(f, s) for f in FAMILIES for s in SEEDS], ids=str)
-def flags(request, tmp_path_factory):
-    return generate(tmp_path_factory.mktemp("program"), *request.param)
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    return cache(lambda program: generate(tmp_path_factory.mktemp("program"), *program))
+
+
+@pytest.fixture(params=PROGRAMS, ids=str)
+def flags(request, built):
+    return built(request.param)
 
 
 @pytest.mark.parametrize("case", CASES)
 def test_every_fault_has_the_outcome_of_its_own_whole_run(flags, case):
     script, table = CASES[case]
     settlement = Settlement(script + OUTPUTS, flags, **table)
-    expected = brute_force(settlement)
-    assert settlement.manifested() == manifested(expected) != {}
-    assert settlement.outcomes() == Counter(expected.values())
-    assert settlement.summary.faults == len(expected)
+    found, sites = settlement.manifested(), tried_sites(settlement)
+    expected = manifested(brute_force(settlement, sites))
+    assert {fault: name for fault, name in found.items() if fault[0] in sites} == expected != {}
+    faults = sites.stop * settlement.summary.moments
+    harmless = Counter({"not-manifested": faults - len(found)})
+    assert settlement.outcomes() == Counter(found.values()) + harmless
+    assert settlement.summary.faults == faults
 
 
 @pytest.fixture(scope="module", params=["msp430", "cortex-m0plus", "avr"])
@@ -92,7 +110,7 @@ def with_pointer(request, tmp_path_factory):
     return build(tmp_path_factory.mktemp("pointer"), request.param, source)
 
 
-@pytest.mark.parametrize("weight", ["instructions", "time"])
+@pytest.mark.parametrize("weight", WEIGHTS)
 @pytest.mark.parametrize(
     "script",
     [
@@ -117,17 +135,23 @@ def test_only_the_live_part_of_the_stack_has_faults(flags):
     settlement = Settlement(OUTPUTS, flags, areas=("stack",))
     code, (space,) = settlement.session.code, settlement.engine._spaces
     lowest = [sp + code.isa.data_base + code.isa.stack_bias for _, sp in trace_of(flags)]
+    sites, moments = range(settlement.engine._site_counts[0]), range(settlement.summary.moments)
     expected = {
-        (site, moment): name
-        for (site, moment), name in brute_force(settlement).items()
+        (site, moment): outcome_of(settlement, site, moment)
+        for site, moment in product(sites, moments)
         if space.stack.start <= lowest[moment] <= space.targets[0].start + site // 8
     }
     assert settlement.manifested() == manifested(expected) != {}
     assert settlement.outcomes() == Counter(expected.values())
 
 
-@pytest.mark.parametrize("places", [("count", "table", "next"), ("RESULT", "sp")])
-def test_counts_by_function_and_during_one_are_exact(flags, places):
+@pytest.mark.parametrize(
+    ("program", "places"),
+    crossed(PROGRAMS, [("count", "table", "next"), ("RESULT", "sp")]),
+    ids=str,
+)
+def test_counts_by_function_and_during_one_are_exact(built, program, places):
+    flags = built(program)
     whole = Settlement(OUTPUTS, flags, variables=places)
     functions = [whole.session.code.firmware.locate(pc).function for pc, _ in trace_of(flags)]
     expected = Counter(
@@ -144,11 +168,10 @@ def test_counts_by_function_and_during_one_are_exact(flags, places):
     }
 
 
-@pytest.mark.parametrize("weight", ["instructions", "time"])
-def test_every_way_of_adding_up_gives_the_same_totals(flags, weight):
-    summary = Settlement(
-        WATCHING + OUTPUTS, flags, variables=VARIABLES, areas=("stack", "sr"), weight=weight
-    ).summary
+@pytest.mark.parametrize(("weight", "program"), crossed(WEIGHTS, fewer(PROGRAMS, 2)), ids=str)
+def test_every_way_of_adding_up_gives_the_same_totals(built, program, weight):
+    table = {"variables": VARIABLES, "areas": ("stack", "sr"), "weight": weight}
+    summary = Settlement(WATCHING + OUTPUTS, built(program), **table).summary
     bins = [counts for strip in summary.strips for counts in strip.bins]
     for parts in (
         bins,
@@ -166,7 +189,9 @@ def test_every_way_of_adding_up_gives_the_same_totals(flags, weight):
     )
 
 
-def test_each_sample_has_the_outcome_that_the_whole_space_gives_it(flags):
+@pytest.mark.parametrize("program", fewer(PROGRAMS[::-1], 2), ids=str)
+def test_each_sample_has_the_outcome_that_the_whole_space_gives_it(built, program):
+    flags = built(program)
     table = {"variables": (*VARIABLES, "RESULT"), "areas": ("stack",)}
     whole = Settlement(WATCHING + OUTPUTS, flags, **table)
     sample = Settlement(WATCHING + OUTPUTS, flags, **table, samples=3000)
@@ -184,8 +209,9 @@ def test_each_sample_has_the_outcome_that_the_whole_space_gives_it(flags):
         assert abs(count - 3000 * share) <= 5 * (3000 * share * (1 - share)) ** 0.5 + 1
 
 
-@pytest.mark.parametrize("case", CASES)
-def test_a_row_of_each_outcome_replays_as_load_would_show_it(flags, case):
+@pytest.mark.parametrize(("program", "case"), crossed(PROGRAMS, CASES), ids=str)
+def test_a_row_of_each_outcome_replays_as_load_would_show_it(built, program, case):
+    flags = built(program)
     script, table = CASES[case]
     settlement = Settlement(script + OUTPUTS, flags, **table, samples=400)
     for name in settlement.outcomes():

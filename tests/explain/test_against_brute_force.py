@@ -3,15 +3,14 @@
 The programs keep samples in registers across a sleep, on the stack and in variables that are read
 only now and then, which is where a wrong merging of states would show."""
 
-import os
 import random
 
 import pytest
 
 import wringerx
+from tests.effort import seeds
 from tests.explain.boards import SAMPLERS, build, explain
 
-SEEDS = int(os.environ.get("WRINGERX_EXPLAIN_SEEDS", "3"))
 VALUES, LENGTH, RESULTS = 4, 5, 32
 # The handler saves and restores these, with whatever `main` keeps in them.
 KEPT_BY_CALLS = {"msp430": range(5, 11), "avr": range(2, 18), "arm": (4, 5, 6, 8, 9, 10)}
@@ -92,7 +91,7 @@ def fewest_samples(elf, family):
     return {value: count for value, count in enumerate(fewest) if count <= LENGTH}
 
 
-@pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.parametrize("seed", seeds(2))
 @pytest.mark.parametrize("family", SAMPLERS)
 def test_the_search_agrees_with_every_sequence(tmp_path, family, seed):
     sampler = SAMPLERS[family]

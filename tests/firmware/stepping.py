@@ -1,9 +1,12 @@
 """Steps the simulator and keeps the true call stack, from the instructions alone."""
 
 from collections.abc import Iterator
+from functools import cache, partial
 from typing import NamedTuple
 
 from tests.device import Device
+from tests.effort import EFFORT
+from wringerx.errors import InputError
 from wringerx.firmware import Computed, Firmware, InRegister, Local
 
 _MAX_STEPS = 100_000
@@ -19,14 +22,29 @@ class Moment(NamedTuple):
     left: int | None
 
 
+class Novelty:
+    """At the least effort a moment counts only if its instruction has not yet run at this depth,
+    or if it is the first in a call or an interrupt from a new place. Otherwise all count."""
+
+    def __init__(self) -> None:
+        self._seen = set()
+
+    def __call__(self, pc: int, resumes: list[int]) -> bool:
+        marks = {(pc, len(resumes)), ("from", *resumes[:1])}
+        is_new = not marks <= self._seen
+        self._seen |= marks
+        return is_new or EFFORT > 1
+
+
 def moments(device: Device, until: str = "done") -> Iterator[Moment]:
     """A call or an interrupt is over when PC and SP are back to where they were."""
     family, firmware = device.family, device.firmware
     end, stack = firmware.lookup(until).address, []
+    is_in_switch_helper = cache(partial(_is_switch_helper, firmware))
     called = left = None
     for _ in range(_MAX_STEPS):
         pc, sp = device.pc, device.register(family.sp)
-        if not _is_switch_helper(firmware, pc):
+        if not is_in_switch_helper(pc):
             yield Moment(pc, [resume for resume, _, _ in reversed(stack)], called, left)
         if pc == end:
             return
@@ -53,6 +71,14 @@ def _enters(firmware: Firmware, pc: int) -> bool:
     if firmware.machine != "arm":
         return True
     return firmware.function_at(pc).address == pc and not _is_switch_helper(firmware, pc)
+
+
+def answer(find, *arguments) -> Local | None:
+    """Where the firmware says that a value is, unless it refuses to say."""
+    try:
+        return find(*arguments)
+    except InputError:
+        return None
 
 
 def read_local(device: Device, local: Local) -> bytes:

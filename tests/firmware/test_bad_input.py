@@ -1,6 +1,7 @@
 """Files that are not firmware, and firmware that is damaged."""
 
 import contextlib
+import functools
 import io
 import itertools
 import os
@@ -10,13 +11,13 @@ from random import Random
 import pytest
 from elftools.elf.elffile import ELFFile
 
+from tests.effort import scaled, seeds
 from tests.firmware.compilers import ARM_GCC, MSP430, compiler, run
 from tests.firmware.handmade import INT, Entry, code, data, debug_sections
 from wringerx.errors import InputError
 from wringerx.firmware import Firmware, describe_value
 from wringerx.firmware.elf import MAX_FILE_SIZE
 
-SEEDS = int(os.environ.get("WRINGERX_ORACLE_SEEDS", "2"))
 PROGRAM = """
 struct item { struct item *next; int (*act)(char); enum { A, B } kind : 2; char name[2][3]; } item;
 volatile int in;
@@ -210,12 +211,16 @@ def ask_everything(firmware):
                     firmware.local(name, pc)
 
 
+@functools.cache
+def parts_of(content):
+    """The start and the size of each section, and of the headers."""
+    parts = [(s["sh_offset"], s["sh_size"]) for s in sections_of(content).values() if s["sh_size"]]
+    return [*parts, (0, 180), (ELFFile(io.BytesIO(content))["e_shoff"], 800)]
+
+
 def corrupted(content, chance):
     """A few bytes of the headers or of one section are changed."""
-    start, size = chance.choice(
-        [(s["sh_offset"], s["sh_size"]) for s in sections_of(content).values() if s["sh_size"]]
-        + [(0, 180), (ELFFile(io.BytesIO(content))["e_shoff"], 800)]
-    )
+    start, size = chance.choice(parts_of(content))
     damaged = bytearray(content)
     for _ in range(chance.choice([1, 1, 2, 8])):
         at = min(start + chance.randrange(size), len(content) - 4)
@@ -230,11 +235,11 @@ def corrupted(content, chance):
 )
 def test_random_damage_gives_an_input_error_or_a_usable_image(tmp_path, tool):
     content, loaded = compiler(tool).build(tmp_path, PROGRAM).read_bytes(), 0
-    for seed in range(100 * SEEDS):
+    for seed in seeds(40):
         try:
             firmware = Firmware.load(written(tmp_path, corrupted(content, Random(seed))))
         except InputError:
             continue
         ask_everything(firmware)
         loaded += 1
-    assert loaded > 50 * SEEDS
+    assert loaded > scaled(20)

@@ -3,20 +3,19 @@
 A value may be refused, but one that is given must be true. A backtrace must be whole.
 """
 
-import os
 from collections import Counter
+from functools import cache
 from itertools import groupby
 from random import Random
 
 import pytest
 
 from tests.device import Device
+from tests.effort import seeds
 from tests.firmware.compilers import compiler
 from tests.firmware.programs import random_program
-from tests.firmware.stepping import backtrace, moments, read_local
-from wringerx.errors import InputError
+from tests.firmware.stepping import Novelty, answer, backtrace, moments, read_local
 
-SEEDS = int(os.environ.get("WRINGERX_ORACLE_SEEDS", "2"))
 # With the least share of values that must be given, of those which the program uses.
 TOOLS = {
     "msp430 -O0": 0.9,
@@ -45,25 +44,30 @@ class Audit:
         self.device = Device(firmware)
         self.callees = {callee.name: callee for callee in callees}
         self.asked, self.given = Counter(), Counter()
+        self.answer = cache(answer)
 
     def run(self):
+        is_worth_a_backtrace, functions = Novelty(), {}
         for moment in moments(self.device):
-            frames = backtrace(self.device)
-            found, whole = (
-                [pc for pc, _ in groupby(f.pc for f in frames)],
-                [moment.pc, *moment.resumes],
-            )
-            whole = [pc for pc, _ in groupby(whole)]
-            # GCC's helpers for a Thumb-1 `switch` are no calls, and change their return address.
-            is_switching = any(f.function.startswith("__gnu_thumb1_case") for f in frames)
-            assert found == whole or is_switching, frames
-            for frame in frames:
-                if frame.pc == moment.pc and frame.function in self.callees:
-                    self.check_variables(self.callees[frame.function], moment.pc)
+            if is_worth_a_backtrace(moment.pc, moment.resumes):
+                frames = self.checked_backtrace(moment)
+                functions[moment.pc] = [f.function for f in frames if f.pc == moment.pc]
+            for function in functions[moment.pc]:
+                if function in self.callees:
+                    self.check_variables(self.callees[function], moment.pc)
             if moment.called:
                 self.check_arguments(self.firmware.function_at(moment.called))
             if moment.left:
                 self.check_result(self.firmware.function_at(moment.left))
+
+    def checked_backtrace(self, moment):
+        frames = backtrace(self.device)
+        found = [pc for pc, _ in groupby(f.pc for f in frames)]
+        whole = [pc for pc, _ in groupby([moment.pc, *moment.resumes])]
+        # GCC's helpers for a Thumb-1 `switch` are no calls, and change their return address.
+        is_switching = any(f.function.startswith("__gnu_thumb1_case") for f in frames)
+        assert found == whole or is_switching, frames
+        return frames
 
     def check_variables(self, callee, pc):
         is_ready = self.device.value(f"{callee.name}_ready")[0]
@@ -84,9 +88,7 @@ class Audit:
     def check(self, kind, known, find, *arguments):
         counts = known.is_used and not (kind == "result" and known.type.startswith("struct"))
         self.asked[kind] += counts
-        try:
-            local = find(*arguments)
-        except InputError:
+        if (local := self.answer(find, *arguments)) is None:
             return
         self.given[kind] += counts
         both = self.device.value(f"{known.name}_is")
@@ -98,8 +100,8 @@ class Audit:
 @pytest.mark.parametrize(("tool", "share"), TOOLS.items())
 def test_no_value_is_wrong_and_no_caller_is_missing(tmp_path, tool, share):
     asked, given = Counter(), Counter()
-    for seed in range(SEEDS):
-        source, callees = random_program(Random(f"{tool} {seed}"), 5, compiler(tool).family)
+    for seed in seeds():
+        source, callees = random_program(Random(f"{tool} {seed + 1}"), 5, compiler(tool).family)
         audit = Audit(compiler(tool).load(tmp_path, source), callees)
         audit.run()
         assert audit.firmware.warnings == ()

@@ -1,26 +1,26 @@
 """On AVR, locals, arguments, results and backtraces before every instruction of random programs."""
 
-import os
 import re
 import subprocess
 import sys
 from collections import Counter
+from functools import cache
 from itertools import groupby, islice
 from random import Random
 
 import pytest
 
+from tests.effort import EFFORT
 from tests.firmware.compilers import run
 from tests.firmware.programs import random_program
+from tests.firmware.stepping import Novelty, answer
 from tests.sim.avr.mega import DATA, PC, SP, Mega
 from tests.sim.board import Program
 from tests.toolchain import build_avr
 from wringerx.decoding.avr_code import SHARED_EPILOGUE, SHARED_PROLOGUE, TABLE_JUMP
-from wringerx.errors import InputError
 from wringerx.firmware import Computed, InRegister
 from wringerx.isa import Flow, isa_for
 
-SEEDS = int(os.environ.get("WRINGERX_ORACLE_SEEDS", "1"))
 # With the least share of values that must be given, of those which the program uses.
 TOOLS = {
     "gcc -O0": 0.8,
@@ -69,14 +69,16 @@ class Audit:
         self.board.start(program)
         self.callees = {callee.name: callee for callee in callees}
         self.asked, self.given = Counter(), Counter()
+        self.answer = cache(answer)
+        self.is_worth_a_backtrace, self.functions = Novelty(), {}
 
     def run(self):
         board, isa = self.board, isa_for(self.board.chip)
         stack = [(self.pushed_address(), board["main"])]  # where each resumes, and what it entered
-        clock = board.clock
+        clock, flow_at = board.clock, cache(lambda pc: isa.decode(board.read(pc, 4), pc).flow)
         while (pc := board.register(PC)) != board["done"]:
             self.check_moment(pc, [resume for resume, _ in reversed(stack)])
-            flow = isa.decode(board.read(pc, 4), pc).flow
+            flow = flow_at(pc)
             before, clock = clock, board.run_until(cycles=clock.cycles + 1).clock
             assert clock.instructions < 100_000
             is_interrupt = clock.instructions == before.instructions
@@ -98,21 +100,21 @@ class Audit:
         return function, self.callees.get(function and function.name)
 
     def check_moment(self, pc, resumes):
-        frames = self.firmware.backtrace(pc, self.board.registers(), self.board.read)
-        found, whole = [at for at, _ in groupby(f.pc for f in frames)], [pc, *resumes]
-        is_cut = frames[-1].function in (SHARED_PROLOGUE, SHARED_EPILOGUE, TABLE_JUMP)
-        assert found == (whole[: len(found)] if is_cut else whole), frames
-        for frame in frames:
-            if frame.pc == pc and (callee := self.callees.get(frame.function)):
+        if self.is_worth_a_backtrace(pc, resumes):
+            frames = self.firmware.backtrace(pc, self.board.registers(), self.board.read)
+            found, whole = [at for at, _ in groupby(f.pc for f in frames)], [pc, *resumes]
+            is_cut = frames[-1].function in (SHARED_PROLOGUE, SHARED_EPILOGUE, TABLE_JUMP)
+            assert found == (whole[: len(found)] if is_cut else whole), frames
+            self.functions[pc] = [frame.function for frame in frames if frame.pc == pc]
+        for function in self.functions[pc]:
+            if callee := self.callees.get(function):
                 is_ready = self.board.byte(f"{callee.name}_ready")
                 for known in callee.parameters + (callee.locals if is_ready else []):
                     self.check("local", known, self.firmware.local, known.name, pc)
 
     def check(self, kind, known, find, *arguments):
         self.asked[kind] += known.is_used
-        try:
-            local = find(*arguments)
-        except InputError:
+        if (local := self.answer(find, *arguments)) is None:
             return
         self.given[kind] += known.is_used
         size = local.type.size
@@ -145,7 +147,7 @@ def is_miscompiled(program, callees):
 
 
 def programs(folder, tool):
-    for seed in range(2 * SEEDS + 5):
+    for seed in range(2 * EFFORT + 5):
         source, callees = random_program(Random(f"{tool} {seed}"), 3)
         try:
             program = built(folder, tool, source)
@@ -160,7 +162,7 @@ def programs(folder, tool):
 @pytest.mark.parametrize(("tool", "share"), TOOLS.items())
 def test_no_value_is_wrong_and_no_caller_is_missing(tmp_path, tool, share):
     asked, given = Counter(), Counter()
-    for program, callees in islice(programs(tmp_path, tool), SEEDS):
+    for program, callees in islice(programs(tmp_path, tool), EFFORT):
         audit = Audit(program, callees)
         audit.run()
         asked += audit.asked

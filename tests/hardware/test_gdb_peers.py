@@ -8,13 +8,12 @@ from dataclasses import replace
 import pytest
 
 from tests.boards.firmware import LASTING
+from tests.effort import EFFORT
 from tests.hardware.devices import device_on
 from tests.hardware.proxies import BlackMagic, Dips, Hangup, Proxy, ThreeTriggers
 from tests.hardware.test_against_simulator import SCRIPTS, STORES, course
 from wringerx.remote import client
 from wringerx.remote.packets import frame
-
-SEEDS = int(os.environ.get("WRINGERX_GDB_SEEDS", "1"))
 
 
 def both_ways(device, target, script):
@@ -146,7 +145,7 @@ NONSENSE = [
 
 def test_a_garbled_answer_is_never_a_finding_or_a_traceback(tmp_path, as_json, monkeypatch):
     script = '(invariant "small" (< low 3)) (on (nth 2 (call put)) (output word) (finish!))'
-    chance, codes = random.Random(SEEDS), set()
+    chance, codes = random.Random(EFFORT), set()
     with (
         device_on("qemu", tmp_path, STORES) as device,
         (link := Garbling(device.target)).on_loopback() as target,
@@ -156,7 +155,7 @@ def test_a_garbled_answer_is_never_a_finding_or_a_traceback(tmp_path, as_json, m
         answers = len(link.heard)
         assert code == 0
         monkeypatch.setattr(client, "PATIENCE", 0.5)
-        for link.nonsense in NONSENSE * SEEDS:
+        for link.nonsense in NONSENSE * EFFORT:
             link.left = chance.choice([chance.randint(1, 12), answers - chance.randrange(100)])
             code, report = as_json(*command, "--flash")
             assert code in (2, 3) or (code, report["outputs"]) == (0, expected["outputs"]), report

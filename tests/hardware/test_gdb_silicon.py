@@ -1,6 +1,5 @@
 """What only a chip does, through a real OpenOCD: late halts, few comparators, real power cuts."""
 
-import os
 import random
 from collections import Counter
 from contextlib import closing, contextmanager
@@ -10,6 +9,7 @@ import pytest
 
 from tests.boards.swd.rig import accesses_of
 from tests.boards.test_swd_watches import READ, WRITE, Twin, overlaps
+from tests.effort import seeds
 from tests.hardware.bench import LASTING, Bench, build_small
 from tests.hardware.devices import Device
 from tests.hardware.test_against_simulator import CHECKPOINTS, SCRIPTS, STORES, course
@@ -22,8 +22,6 @@ from wringerx.lang.values import to_json
 from wringerx.native import ffi, lib
 from wringerx.remote import device as remote
 from wringerx.remote.channel import TcpChannel
-
-SEEDS = int(os.environ.get("WRINGERX_GDB_SEEDS", "1"))
 
 
 @contextmanager
@@ -163,7 +161,7 @@ def test_a_device_without_power_gives_no_values(tmp_path):
             go(port)
 
 
-@pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.parametrize("seed", seeds())
 @pytest.mark.parametrize(("core", "level"), [("cortex-m3", "-O2"), ("cortex-m0plus", "-Os")])
 def test_no_access_is_invented_and_none_is_lost_without_a_word(tmp_path, core, level, seed):
     chance, verdicts = random.Random(f"{core} {seed}"), Counter()

@@ -1,10 +1,10 @@
 """What is said of Thumb instructions, held against running them on Unicorn."""
 
-import os
 from random import Random
 
 import pytest
 
+from tests.effort import scaled
 from wringerx.decoding.thumb import PC, S0, decode
 from wringerx.decoding.thumb_code import skipped_by
 from wringerx.isa import Flow
@@ -12,7 +12,7 @@ from wringerx.isa import Flow
 unicorn = pytest.importorskip("unicorn")
 arm = unicorn.arm_const
 
-COUNT = 4000 * int(os.environ.get("WRINGERX_ORACLE_SEEDS", "2"))
+COUNT = scaled(4000)
 MEMORY, ADDRESS = 0x200000, 0x10002
 REGISTERS = {n: getattr(arm, f"UC_ARM_REG_R{n}") for n in range(15)}
 REGISTERS |= {S0 + n: getattr(arm, f"UC_ARM_REG_S{n}") for n in range(32)}

@@ -1,12 +1,12 @@
 """`line`, `call` and `return` fire once for each execution, in optimised code too."""
 
-import os
 import re
 from collections import Counter
 from random import Random
 
 import pytest
 
+from tests.effort import seeds
 from tests.firmware.compilers import compiler
 from tests.lang.inlining_programs import inlining_program
 from tests.scripts import error, run
@@ -14,7 +14,6 @@ from wringerx.errors import InputError
 from wringerx.firmware import Firmware
 from wringerx.lang.values import to_json
 
-SEEDS = int(os.environ.get("WRINGERX_SOUNDNESS_SEEDS", "2"))
 # With the least share of triggers that must be exact, and come with no warning.
 TOOLS = {
     "msp430 -O0": 1,
@@ -49,7 +48,7 @@ def has_code(firmware, line):
 @pytest.mark.parametrize(("tool", "share"), TOOLS.items())
 def test_a_trigger_alternates_with_its_store_or_warns(tmp_path, tool, share):
     verdicts = Counter()
-    for seed in range(SEEDS):
+    for seed in seeds(2):
         program = inlining_program(Random(seed))
         elf = compiler(tool).build(tmp_path, program.source)
         firmware = Firmware.load(elf)

@@ -1,13 +1,13 @@
-"""Damaged scripts run or are refused with a place. WRINGERX_MUTATIONS sets how many are tried."""
+"""Damaged scripts run or are refused with a place."""
 
-import os
 import random
 import re
 
+from tests.effort import scaled
 from tests.lang.pure import program_and_outputs, records, written
 from wringerx.errors import InputError
 
-COUNT = int(os.environ.get("WRINGERX_MUTATIONS", "400"))
+COUNT = scaled(200)
 SCRIPTS = [program_and_outputs(record)[0] for record in records("programs/*.scm").values()]
 
 _TOKEN = re.compile(r"""[^\s()'`,]+|\S""")

@@ -1,12 +1,11 @@
-"""WRINGERX_RANDOM_PROGRAMS sets how many programs are tried."""
+"""Random programs, here and in Guile."""
 
-import os
-
+from tests.effort import scaled
 from tests.lang.guile import guile_outputs
 from tests.lang.pure import SMALL_ARENA, written
 from tests.lang.random_programs import random_program
 
-COUNT = int(os.environ.get("WRINGERX_RANDOM_PROGRAMS", "120"))
+COUNT = scaled(40)
 
 
 def test_random_programs_give_guiles_values_in_a_small_arena():

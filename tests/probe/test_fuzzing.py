@@ -1,20 +1,20 @@
 """Whatever module is loaded, the probe refuses it or runs it, and is as good as new afterwards.
 
-Overruns show best under `make sanitize`. WRINGERX_FUZZ_ROUNDS=100 makes a longer run.
+Overruns show best under `make sanitize`.
 """
 
-import os
 import random
 from collections import Counter
 
 import pytest
 
+from tests.effort import seeds
 from tests.probe.random_modules import mutated, random_module
 from tests.probe.rig import FUNCTIONS, Rig, outputs, problems
 from wringerx.native import lib
 from wringerx.probe import RefusedError
 
-ROUNDS = range(int(os.environ.get("WRINGERX_FUZZ_ROUNDS", "2")))
+ROUNDS = seeds()
 MODULES_IN_ROUND = 400
 
 SCRIPTS = [

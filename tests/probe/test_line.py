@@ -1,10 +1,10 @@
 """The line's two ends, with no port between them and no clock but the test's."""
 
-import os
 import random
 
 import pytest
 
+from tests.effort import seeds
 from tests.probe.line_board import Board, Noise
 from tests.probe.rig import Rig, outputs
 from wringerx.errors import TargetError
@@ -317,7 +317,7 @@ class Fuzzed(Wired):
         )
 
 
-@pytest.mark.parametrize("seed", range(8 * int(os.environ.get("WRINGERX_FUZZ_ROUNDS", 1))))
+@pytest.mark.parametrize("seed", seeds(8))
 def test_no_packets_harm_the_line_or_keep_a_new_host_out(code, seed):
     draw = random.Random(seed)
     board = Fuzzed(code.chip, draw)

@@ -1,17 +1,16 @@
 """Hunts in generated programs, against a bare simulator that fails at every instruction."""
 
-import os
 import random
 from collections import Counter
 
 import pytest
 
+from tests.effort import crossed, seeds
 from tests.scripts import session
 from tests.search.hunts import FAMILIES, LASTING, LASTING_BYTES, build, hunt, points_by_name
 from tests.sim.board import BREAKPOINT, CRASH, LIMIT, NEVER, Board, Program
 from wringerx.native import ffi
 
-SEEDS = int(os.environ.get("WRINGERX_HUNT_SEEDS", 24))
 PHASE, A, B, LOG, FLAG, TRIES = (f"kept[{index}]" for index in range(6))
 
 # Each is the body of a phase, and what a boot does first to recover from a failure in it.
@@ -102,8 +101,11 @@ class BruteForce:
         return [self.play(memory, count)[1] for count in range(length + 1)]
 
 
-@pytest.mark.parametrize("seed", range(SEEDS))
-@pytest.mark.parametrize("family", FAMILIES)
+# In this order each family gets correct programs, and ones that break at one and at two failures.
+SEEDS = sorted(seeds(14), key=lambda seed: seed % 3)
+
+
+@pytest.mark.parametrize(("family", "seed"), crossed(FAMILIES, SEEDS))
 def test_a_hunt_finds_what_brute_force_does(tmp_path, family, seed):
     flags = build(tmp_path, family, generate(seed, family), ("-Os", "-O1")[seed % 2])
     oracle = BruteForce(family, flags)
@@ -134,7 +136,7 @@ def test_a_hunt_finds_what_brute_force_does(tmp_path, family, seed):
 
 def test_the_generated_programs_have_every_kind_of_bug(tmp_path):
     found = set()
-    for seed in range(24):
+    for seed in SEEDS:
         flags = build(tmp_path, "msp430", generate(seed, "msp430"))
         result = hunt("(on finish (output (peek #x1801 'u16)))", **flags)
         found |= {(finding.violation.name, result.depth) for finding in result.findings}

@@ -1,19 +1,17 @@
 """Hunts and campaigns with a capacitor, against a bare simulator that is warned in every cycle."""
 
-import os
 from collections import Counter
 
 import pytest
 
 from tests.campaign.engines import Settlement
+from tests.effort import seeds
 from tests.scripts import EXAMPLES, session
 from tests.search.hunts import hunt, points_by_name
 from tests.search.just_in_time import KINDS, PINS, WARNING, Burst, generate
 
-SEEDS = range(int(os.environ.get("WRINGERX_FADE_SEEDS", 1)))
 
-
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", seeds())
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_hunt_and_a_campaign_find_what_brute_force_does(tmp_path, kind, seed):
     family = [*PINS][([*KINDS].index(kind) + seed // 2 + 1) % len(PINS)]

@@ -1,19 +1,18 @@
 """Triggers and invariants on random programs, held against stepping the bare simulator."""
 
-import os
 import random
 from dataclasses import dataclass, field
 
 import pytest
 
 from tests.device import Device, chip_of
+from tests.effort import crossed, seeds
 from tests.firmware.compilers import compiler
 from tests.random_firmware import random_program
 from tests.scripts import outputs, run
 from wringerx.firmware import Firmware
 from wringerx.native import lib
 
-SEEDS = int(os.environ.get("WRINGERX_SOUNDNESS_SEEDS", "2"))
 WORDS = ("g0", "g1", "g2", "g3")
 FUNCTIONS = ("f0", "f1", "f3", "draw")
 TOOLS = ("msp430 -O0", "msp430 -Os", "cortex-m4 -O2", "cortex-m0plus-gcc -Os", "cortex-m3-gcc -O2")
@@ -28,19 +27,14 @@ class Truth:
 def observe(elf):
     device, truth = Device(elf), Truth()
     firmware = device.firmware
-    address = {
-        name: firmware.lookup(name).address
-        for name in (*WORDS, *FUNCTIONS, "table", "main", "done")
-    }
+    address = {name: firmware.lookup(name).address for name in (*WORDS, *FUNCTIONS, "main", "done")}
+    functions = {address[name]: name for name in FUNCTIONS}
     device.watch_everything()
 
     def values():
         words = {name: int.from_bytes(device.value(name), "little") for name in (*WORDS, "stray")}
-        table = [
-            int.from_bytes(device.read(address["table"] + 2 * i, 2), "little") for i in range(8)
-        ]
         return words | {
-            "table": table,
+            "table": device.value("table"),
             "*stray": int.from_bytes(device.read(words["stray"], 2), "little")
             if truth.states
             else 0,
@@ -51,9 +45,8 @@ def observe(elf):
         if pc == address["main"]:
             truth.states.append(None)
             truth.states[0] = (device.stop.clock.cycles, values())
-        truth.events += (
-            ["call", f, device.stop.clock.cycles] for f in FUNCTIONS if pc == address[f]
-        )
+        if pc in functions:
+            truth.events.append(["call", functions[pc], device.stop.clock.cycles])
         code, sp = int.from_bytes(device.read(pc, 4), "little"), device.register(device.family.sp)
         device.run(instructions=1)
         cycle, after = device.stop.clock.cycles, values()
@@ -67,7 +60,7 @@ def observe(elf):
         truth.events += (["change", name, cycle] for name in WORDS if after[name] != before[name])
         while calls and calls[-1][:2] == (device.pc, device.register(device.family.sp)):
             truth.events.append(["return", calls.pop()[2], cycle])
-        if (entered := next((f for f in FUNCTIONS if device.pc == address[f]), None)) is not None:
+        if entered := functions.get(device.pc):
             assert device.family.is_call(code)
             calls.append((device.family.resume(device), sp, entered))
         if truth.states and after != before:
@@ -78,12 +71,12 @@ def observe(elf):
 
 @pytest.fixture(
     scope="module",
-    params=[(seed, tool) for seed in range(SEEDS) for tool in TOOLS],
+    params=crossed(seeds(2), TOOLS),
     ids=str,
 )
 def program(request, tmp_path_factory):
     seed, tool = request.param
-    source = random_program(random.Random(seed), computed_goto=seed % 2).replace(
+    source = random_program(random.Random(seed), computed_goto=seed % 2, rounds=3).replace(
         "\nvoid f", "\n__attribute__((noinline)) void f"
     )
     elf = compiler(tool).build(

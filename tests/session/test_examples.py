@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from tests.effort import seeds
 from tests.scripts import EXAMPLES, run, session
 from tests.toolchain import build_msp430
 from wringerx.report.documents import run_document
@@ -96,13 +97,12 @@ def stormy(example):
     return re.sub(r"(?m)^\(not-starved.*", "", script(example, SCHEDULES[example]))
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("example", NAMES)
-def test_a_fixed_twin_is_silent_under_1000_failure_schedules(example):
+def test_a_fixed_twin_is_silent_under_many_failure_schedules(example):
     steady = run(script(example, ""), elf=elf(example, "fixed"))
     compiled = session(stormy(example), elf=elf(example, "fixed"))
     boots = set()
-    for seed in range(1000):
+    for seed in seeds(100):
         outcome = compiled.run(seed=seed)
         assert (seed, outcome.exit_code(), outcome.stop) == (seed, 0, "finished")
         assert outcome.outputs == steady.outputs

@@ -1,9 +1,5 @@
-"""The simulator agrees with mspdebug's, but for the cases in which TI's manual is against that.
+"""The simulator agrees with mspdebug's, but for the cases in which TI's manual is against that."""
 
-WRINGERX_ORACLE_SEEDS=N tries N random programs of each kind.
-"""
-
-import os
 import random
 import subprocess
 from pathlib import Path
@@ -11,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from examples.build import IMAGES, MSP430, BuildError
+from tests.effort import seeds
 from tests.sim.board import (
     BREAKPOINT,
     CLASSIC,
@@ -27,7 +24,6 @@ from tests.sim.mspdebug import Mspdebug
 from tests.sim.random_code import CODE, DATA, random_program
 from tests.toolchain import build_msp430, require
 
-SEEDS = range(int(os.environ.get("WRINGERX_ORACLE_SEEDS", 8)))
 # Programs from csmith need more than the chip's RAM, so the gap above that is filled in.
 GAP = range(RAM.stop, FRAM.start)
 MEMORY = [range(RAM.start, 0x10000)]
@@ -77,7 +73,7 @@ def started(path):
     return board
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", seeds(3))
 def test_random_instructions_agree_at_every_step(seed, tmp_path):
     code = random_program(seed, blocks=2000)
     board = Board.at_main("", seed=seed, chip=CLASSIC, extra_nv=[GAP])
@@ -120,7 +116,7 @@ def test_the_examples_agree(image, tmp_path):
     assert run_both(started(image.path), ENDS[image.folder], tmp_path).reason == BREAKPOINT
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", seeds(3))
 def test_csmith_programs_agree(seed, tmp_path):
     csmith = Path(require("csmith"))
     (tmp_path / "platform.info").write_text("integer size = 2\npointer size = 2\n")

@@ -1,6 +1,5 @@
-"""Random instructions and csmith programs, here and on Unicorn. WRINGERX_ORACLE_SEEDS runs more."""
+"""Random instructions and csmith programs, here and on Unicorn."""
 
-import os
 import random
 import struct
 import subprocess
@@ -11,6 +10,7 @@ import unicorn
 from unicorn import arm_const
 
 from tests.cortex_m.build import CORES
+from tests.effort import EFFORT
 from tests.sim.arm.cortex_board import (
     CONTROL,
     FLASH,
@@ -28,7 +28,7 @@ from tests.sim.test_against_mspdebug import CSMITH_HEADER
 from tests.toolchain import build_cortex_m, require
 from wringerx.chips import chip_for
 
-SEEDS = range(1, 1 + int(os.environ.get("WRINGERX_ORACLE_SEEDS", 1)))
+SEEDS = range(1, 1 + EFFORT)
 MODELS = {
     "cortex-m0plus": arm_const.UC_CPU_ARM_CORTEX_M0,
     "cortex-m3": arm_const.UC_CPU_ARM_CORTEX_M3,

@@ -1,6 +1,5 @@
-"""Registers, memory and cycles beside libsimavr's. WRINGERX_ORACLE_SEEDS asks for a longer run."""
+"""Registers, memory and cycles beside libsimavr's."""
 
-import os
 import subprocess
 from pathlib import Path
 from random import Random
@@ -8,13 +7,13 @@ from random import Random
 import pytest
 
 from benchmarks import simavr
+from tests.effort import seeds
 from tests.sim.avr.mega import CHIPS, DATA, PC, SP, SR, Mega, X
 from tests.sim.board import ACCESS, BREAKPOINT, LIMIT, READ, WRITE, Program
 from tests.toolchain import build_avr, require
 from wringerx.decoding.avr_fields import Fields
 from wringerx.isa import isa_for
 
-SEEDS = range(int(os.environ.get("WRINGERX_ORACLE_SEEDS", "3")))
 RAM = range(DATA + 0x100, DATA + 0x900)
 EDGES = (0, 1, 0x0F, 0x10, 0x7F, 0x80, 0x81, 0xFE, 0xFF)
 CSMITH_HEADER = """
@@ -79,7 +78,7 @@ def random_case(chance, isa, flash_size):
             return code, instruction, registers
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", seeds())
 @pytest.mark.parametrize("chip", CHIPS)
 def test_random_instructions_agree_with_the_peer_and_with_their_static_effects(chip, seed):
     chance, board = Random(seed), Mega(chip)
@@ -133,7 +132,7 @@ def check_effects(board, instruction, before, stop):
         assert board.register(PC) in (instruction.target, instruction.address + instruction.size)
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", seeds())
 @pytest.mark.parametrize("level", ["-O0", "-Os", "-O2"])
 def test_csmith_programs_agree(level, seed, tmp_path):
     csmith = Path(require("csmith"))
