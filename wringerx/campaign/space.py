@@ -7,7 +7,6 @@ from itertools import pairwise
 from wringerx.analysis import Code
 from wringerx.campaign.faults import AREAS, MODELS, Faults
 from wringerx.errors import InputError
-from wringerx.firmware import Function
 from wringerx.lang.compiler import place_named
 from wringerx.lang.places import Memory, Stack
 from wringerx.native import lib
@@ -272,10 +271,7 @@ def _during(code: Code, names: Sequence[str]) -> list[range]:
     """In order, and apart."""
     firmware, spans = code.firmware, list[range]()
     for name in names:
-        function = firmware.lookup(name)
-        if not isinstance(function, Function):
-            hint = did_you_mean(name, (one.name for one in firmware.functions()))
-            raise InputError(f"no function `{name}` in {firmware.path.name}", hint)
+        function = firmware.function_named(name)
         own = [*function.ranges, *(span for copy in function.inlined for span in copy.ranges)]
         if not any(own):
             raise InputError(f"`{name}` has no code")

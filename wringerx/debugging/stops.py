@@ -32,3 +32,17 @@ class Stop:
     violations: list[Violation] = field(default_factory=list)
     access: tuple[int, Literal["read", "write"]] | None = None
     message: str | None = None
+
+
+HEADINGS: dict[Reason, str] = {
+    "breakpoint": "breakpoint",
+    "watchpoint": "watchpoint",
+    "finished": "finished",
+    "limit": "stopped at the limit of cycles",
+    "timeout": "stopped at the limit of time",
+    "halt": "stopped by `halt!`",
+    "idle": "idle",
+    "error": "error",
+    "interrupted": "interrupted",
+    "start": "at the start of the history",
+}

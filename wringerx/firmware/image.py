@@ -26,6 +26,7 @@ from wringerx.firmware.source_lines import SourceLines
 from wringerx.firmware.spans import SpanIndex
 from wringerx.firmware.toolchains import build_attributes, memory_model
 from wringerx.firmware.type_names import find_type
+from wringerx.spelling import did_you_mean
 
 MAX_FRAMES = 64
 _MOST_KEPT, _LARGEST_KEPT = 8, 4 << 20
@@ -112,6 +113,12 @@ class Firmware:
     def lookup(self, name: str) -> Variable | Constant | Function | None:
         """Raises InputError if the name is ambiguous or optimised out."""
         return self._catalogue.lookup(name)
+
+    def function_named(self, name: str) -> Function:
+        if not isinstance(found := self.lookup(name), Function):
+            hint = did_you_mean(name, (function.name for function in self.functions()))
+            raise InputError(f"no function `{name}` in {self.path.name}", hint)
+        return found
 
     def has_variable(self, name: str) -> bool:
         """Whether a variable or a constant has this name, be it ambiguous or optimised out."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from wringerx.debugging.debugger import Debugger
-from wringerx.debugging.stops import Stop
+from wringerx.debugging.stops import HEADINGS, Stop
 from wringerx.errors import InputError, TargetError, WringerxError
 from wringerx.gdb.connection import Connection
 from wringerx.remote.layouts import Register, layout_of
@@ -97,15 +97,8 @@ class Device:
     def report(self, stop: Stop) -> None:
         """Says what GDB cannot know of a stop."""
         self._tell_of(stop.violations)
-        headline = {
-            "finished": "finished",
-            "limit": "stopped at the limit on cycles",
-            "halt": "halted by a script",
-            "idle": "idle",
-            "error": "error",
-        }.get(stop.reason)
-        if headline:
-            self.say(f"{headline}: {stop.message or self.where()}")
+        if stop.reason in ("finished", "limit", "halt", "idle", "error"):
+            self.say(f"{HEADINGS[stop.reason]}: {stop.message or self.where()}")
         elif stop.message:
             self.say(f"[{stop.message}]")
 

@@ -2,14 +2,13 @@
 
 import re
 
-from wringerx import firmware as fw
 from wringerx.cli.repl.shell import Point, Shell
 from wringerx.cli.repl.table import COMMANDS, command, count, extent, forms_of, integer
 from wringerx.debugging.calling import Unreturned, call_function
 from wringerx.debugging.stops import Stop
 from wringerx.errors import InputError
 from wringerx.probe.stepping import Watchpoint
-from wringerx.spelling import did_you_mean, listing
+from wringerx.spelling import listing
 
 START = "start"  # the mark that there always is
 
@@ -107,22 +106,13 @@ def _goto(shell: Shell, name: str) -> None:
     shell.stopped(timeline.go_to(shell.marks[name]))
 
 
-def function_named(shell: Shell, name: str) -> fw.Function:
-    firmware = shell.debugger.node.firmware
-    found = firmware.lookup(name)
-    if not isinstance(found, fw.Function):
-        hint = did_you_mean(name, (function.name for function in firmware.functions()))
-        raise InputError(f"no function `{name}` in {firmware.path.name}", hint)
-    return found
-
-
 def code_at(shell: Shell, where: str) -> list[int]:
     """The addresses that FUNCTION, FILE:LINE or an expression stands for."""
     node = shell.debugger.node
     if line := _LINE.fullmatch(where):
         return list(node.firmware.line_addresses(line[1], int(line[2])))
     if not where[0].isdecimal() and not where.startswith(("(", "#")):
-        function = function_named(shell, where)
+        function = shell.debugger.node.firmware.function_named(where)
         entries = [function.address, *(copy.entry for copy in function.inlined)]
         return [entry for entry in entries if entry is not None]
     address = integer(shell, where)
@@ -204,7 +194,7 @@ def _call(shell: Shell, operands: str) -> None:
     """Call a function of the firmware. Its stores stay, and the registers are put back."""
     shell.require_power()
     name, *rest = operands.split(maxsplit=1)
-    function = function_named(shell, name)
+    function = shell.debugger.node.firmware.function_named(name)
     arguments = shell.workspace.values_of(forms_of("".join(rest)))
     result = call_function(shell.debugger, shell.workspace, function, arguments)
     if isinstance(result, Unreturned):

@@ -8,7 +8,7 @@ from pathlib import PureWindowsPath
 import click
 
 from wringerx.debugging.debugger import Debugger
-from wringerx.debugging.stops import Position, Stop
+from wringerx.debugging.stops import HEADINGS, Position, Stop
 from wringerx.debugging.timeline import Mark
 from wringerx.debugging.workspace import Evaluation, Workspace
 from wringerx.errors import InputError, WringerxError
@@ -17,18 +17,6 @@ from wringerx.probe.stepping import Watchpoint
 from wringerx.report.terminal import frame_text, labelled, printable, violation_details
 from wringerx.session.outcome import Violation
 from wringerx.textfile import read_text
-
-_HEADINGS = {
-    "breakpoint": "breakpoint",
-    "watchpoint": "watchpoint",
-    "finished": "finished",
-    "limit": "stopped at the limit of cycles",
-    "timeout": "stopped at the limit of time",
-    "halt": "stopped by `halt!`",
-    "idle": "idle",
-    "interrupted": "interrupted",
-    "start": "at the start of the history",
-}
 
 
 @dataclass(frozen=True)
@@ -83,7 +71,7 @@ class Shell:
         self.report(stop.violations)
         if stop.reason == "error":
             self.fail(InputError(stop.message or "the device cannot go on"))
-        elif heading := _HEADINGS.get(stop.reason):
+        elif heading := HEADINGS.get(stop.reason):
             details = [*self._points_hit(stop), *filter(None, [stop.message])]
             text = "; ".join(details)
             click.echo(labelled(heading, text, "cyan") if text else click.style(heading, "cyan"))
