@@ -1,6 +1,7 @@
 ;; What must hold of firmware that loses power.
 (define-library (wringerx intermittent)
   (export restores-match makes-progress not-starved stays-fresh)
+  (import (wringerx %forms))
   (begin
 
     ;; (restores-match PLACE ... (except PLACE ...))
@@ -67,6 +68,7 @@
                                  (on (without trigger duration)
                                    (violation (source-text place-or-trigger " makes no progress")
                                               evidence (... ...)))))))
+           (%expect-lasting (after duration))
            (if-event place-or-trigger
                      (report place-or-trigger)
                      (report (any (change place-or-trigger) (moves place-or-trigger))

@@ -269,3 +269,9 @@ def test_a_scripts_own_input_is_left_to_it(tmp_path):
     assert found["verdict"] == "exhausted"
     assert "inputs that the scripts or --uart-in give are as they give them" in found["assumptions"]
     assert how_to_open(elf, text="(set-adc! 0 9)")["length"] == 0
+
+
+def test_a_capture_flag_is_an_input_in_the_set_up_of_a_reset(tmp_path):
+    source = "int main(void) { while (!(B(0x56) & 0x20)); open = 1; for (;;); }"
+    found = how_to_open(build("avr", tmp_path, OPEN + source))
+    assert (found["bound"], [one["name"] for one in found["unvaried"]]) == ("unvaried", ["TIFR"])

@@ -147,3 +147,8 @@ def test_a_link_whose_data_register_has_an_unusual_name_gets_a_warning(tmp_path)
     names = [("GPIOA", 0x40020000, "ODR", 0x14), ("UART0", 0x40011000, "MOUTH", 4)]
     found = found_in(build_cortex_m(tmp_path, CORTEX_M), svd=svd(tmp_path, names))
     assert found.warnings[-1].endswith("carry data: `UART0`")
+
+
+def test_on_avr_what_follows_a_wait_is_no_start_up(tmp_path):
+    source = "#include <avr/io.h>\nint main(void) { while (PINC & 1); UDR0 = 1; for (;;); }"
+    assert summary(found_in(build_avr(tmp_path, source)).outputs) == {"USART0": ("serial",)}

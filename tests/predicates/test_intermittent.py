@@ -3,6 +3,7 @@
 import pytest
 
 from tests.scripts import error, run, session
+from tests.search.hunts import hunt
 from tests.toolchain import build_msp430
 
 SOURCE = """
@@ -154,6 +155,25 @@ def test_progress_is_judged_within_one_boot(check, subject):
     assert violation.name == f"{subject} makes no progress"
     short_boots = check(f"(makes-progress {subject} (within 300))", fail_every=200, max_cycles=5000)
     assert short_boots.violations == []
+
+
+def test_progress_is_not_judged_if_no_boot_lasts_that_long(check, elf):
+    def doubted(notes):
+        return any("`(makes-progress newest (within 9000))` could not judge" in n for n in notes)
+
+    script = "(makes-progress newest (within 9000))"
+    endless = run(EVENTS + script, elf=elf, fail_every=200, max_cycles=20_000)
+    assert (endless.exit_code(), doubted(endless.doubts)) == (4, True)
+    finished = check(script, fail_every=1500)
+    assert (finished.exit_code(), doubted(finished.warnings)) == (0, True)
+    assert doubted(run(EVENTS + script, elf=elf, until="(after 100)").doubts)
+    assert doubted(hunt(EVENTS + script, elf=elf, until="(after 100)").outcome.doubts)
+    assert check(script).warnings == []
+    assert check("(makes-progress newest (within 1400))", fail_every=1500).warnings == []
+
+
+def test_a_run_of_short_boots_says_so(check):
+    assert "it booted 1" in check("", fail_every=100, max_cycles=15_000).doubts[-1]
 
 
 def test_progress_is_due_at_the_exact_cycle(check):

@@ -34,6 +34,8 @@ int main(void) {
             while (!(WORD(0x80c) & 1)) {}
         } while ((got = WORD(0x860)) < 100);
         break;
+    case 6: while (!(BYTE(0x201) & 0x20)) {} break;
+    case 7: for (got = 8; !(BYTE(0x200) & got);) {} break;
     case 10: got = WORD(2); die();
     case 5: /* UCA0 sends back each byte's successor, up to a full stop */
         WORD(0x5c0) = 0x81, WORD(0x5c6) = 104, WORD(0x5c0) = 0x80;
@@ -83,6 +85,7 @@ int main(void) {
     case 1: EICRA = 8, EIMSK = 2; sei(); while (!flag) {} break;
     case 2: PCMSK0 = 16, PCICR = 1; while (!flag) __asm__ volatile("sei\\n nop\\n cli"); break;
     case 3: PCMSK0 = 16, PCICR = 1; while (!flag) {} break;
+    case 6: PORTC = 16; while (PINC & 16) for (ticks = 3000; --ticks;) {} break;
     case 4:
         ADMUX = 0x43;
         do {
@@ -124,6 +127,9 @@ def choosing(how):
     [
         ("msp430", 1, "waits at", "'P1.3"),
         ("msp430", 2, "waits at", "'P1.3"),
+        ("msp430", 6, "polls P2IN", "'P2.5"),
+        ("msp430", 7, "polls P1IN", "'P1.3"),
+        ("avr", 6, "PINC", "'PC4"),
         ("avr", 1, "waits at", "'PD3"),
         ("avr", 2, "waits at", "'PB4"),
         ("arm", 1, "waits at", "(raise! IRQ5)"),
@@ -207,3 +213,12 @@ def test_a_serial_port_reads_a_file_and_writes_to_the_report(
     document = json.loads(capsys.readouterr().out)
     assert document["serial"] == {port: "IBM"}
     assert "did not receive the last" in document["warnings"][-1]
+
+
+def test_a_timed_check_that_fails_in_a_wait_names_the_wait(images):
+    flags = {"elf": images["msp430"], "until": "done"}
+    late = run(choosing(6) + '(on (after 3000) (violation "late"))', **flags)
+    assert late.exit_code() == 1
+    assert "(set-pin! 'P2.5" in late.warnings[-1]
+    other = run(choosing(6) + '(on (nth 9 (read P2IN)) (violation "often"))', **flags)
+    assert (other.exit_code(), other.warnings) == (1, [])

@@ -33,6 +33,9 @@ class Code:
         self._decode = self.isa.decoder(firmware)
         self._instructions: dict[int, Instruction | None] = {}
         self._routines: dict[int, Routine] = {}
+        if chip.machine == "avr":  # avr-libc's names are macros, so the image lacks them
+            for name, entry in self.handlers().items():
+                firmware.add_alias(f"{name}_vect", entry)
 
     def instruction(self, address: int) -> Instruction | None:
         """What the image's bytes at `address` decode as, if anything."""

@@ -79,6 +79,7 @@ class Chip:
     interrupt_enables: tuple[Register, ...] | None  # None: any register may be one
     vector_table: int = 0  # its address, where vectors go by number
     currents: "Currents | None" = None  # None: its file has no [energy]
+    reserves_the_rest: bool = False  # of its peripheral regions, where it has no register
 
     def region_at(self, address: int) -> Region | None:
         return next((r for r in self.regions if r.start <= address < r.end), None)
@@ -90,6 +91,19 @@ class Chip:
             holders, key=lambda r: (r.name.endswith(("_L", "_H")), r.address != address, r.size)
         )
         return ranked[0].name if ranked else None
+
+    def reserved(self) -> list[range]:
+        """The addresses among its registers at which there is nothing."""
+        if not self.reserves_the_rest:
+            return []
+        taken, gaps = sorted((r.address, r.address + r.size) for r in self.registers.values()), []
+        for region in self.regions:
+            if region.kind == "peripheral" and not self.is_paged(region):
+                free = region.start
+                for start, end in [*taken, (region.end, region.end)]:
+                    gaps.append(range(free, min(start, region.end)))
+                    free = max(free, end)
+        return list(filter(None, gaps))
 
     def is_paged(self, region: Region) -> bool:
         is_large = region.kind == "peripheral" and region.size > _LARGEST_UNPAGED

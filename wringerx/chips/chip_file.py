@@ -33,6 +33,7 @@ def read_chip_file(path: Path) -> Chip:
         "core",
         "clock_hz",
         "interrupt_enables",
+        "reserves_the_rest",
         "regions",
         "debug",
         "peripherals",
@@ -54,6 +55,7 @@ def read_chip_file(path: Path) -> Chip:
         debug=_debug(file.table("debug", optional=True)),
         peripherals=(),
         interrupt_enables=None,
+        reserves_the_rest=file.take("reserves_the_rest", bool, default=False),
     )
     chip = replace(
         chip,

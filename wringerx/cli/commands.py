@@ -26,9 +26,10 @@ def wringerx() -> None:
 
 
 def _require_script(scripts: Sequence[Path], flags: Flags) -> None:
-    if not scripts and not flags["expressions"] and not flags["network"]:
+    if not (scripts or flags["expressions"] or flags["network"] or flags["until"]):
         raise click.UsageError(
-            "Missing argument 'SCRIPT...' or option '-e'.", click.get_current_context()
+            "Missing argument 'SCRIPT...', or option '-e' or '--until'.",
+            click.get_current_context(),
         )
 
 

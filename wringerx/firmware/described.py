@@ -29,6 +29,10 @@ def entry_address(entry: Entry, ranges: tuple[range, ...]) -> int:
     return start if start is not None and any(start in r for r in ranges) else ranges[0].start
 
 
+def _is_scope(entry: Entry) -> bool:
+    return entry.tag in _SCOPES or entry.has("enum_class")
+
+
 class Described:
     """Every function, static variable and enumerator that has a debugging entry."""
 
@@ -41,7 +45,7 @@ class Described:
         # Entries by their origin: inlining and link-time optimisation describe a thing many times.
         self._instances: dict[Entry, list[Entry]] = defaultdict(list)
         self._code: dict[Entry, tuple[range, ...]] = {}
-        self._enumerators: dict[tuple[str, int | None], Definition] = {}
+        self._enumerators: dict[tuple[str | None, str, int | None], Definition] = {}
         self.declarations: dict[str, Entry] = {}
         found: list[Definition] = []
         for unit in info.units:
@@ -74,14 +78,15 @@ class Described:
             if self._is_inlined_call(entry):
                 self._instances[entry.origin].append(entry)
         elif tag == "enumerator" and (name := entry.name):
-            key = name, entry.number("const_value")
+            enum = entry.parent.name if entry.parent and _is_scope(entry.parent) else None
+            key = enum, name, entry.number("const_value")
             if key in self._enumerators:
                 self._enumerators[key].files.append(self._file_of(entry))
             else:
                 self._enumerators[key] = self._definition(entry, entry)
 
     def _definition(self, origin: Entry, entry: Entry) -> Definition:
-        around = [outer for outer in origin.ancestors() if outer.tag in _SCOPES]
+        around = [outer for outer in origin.ancestors() if _is_scope(outer)]
         return Definition(
             entry.name or "",
             _KINDS.get(origin.tag, "variable"),
@@ -118,7 +123,9 @@ class Described:
         return callers[0].origin is not copy.origin or copy.number("call_line") != declared
 
     def _symbols_for(self, entry: Entry, address: int) -> list[Symbol]:
-        return symbols_for(self._elf, entry.name or "", address)
+        """A function with an `asm` label, as an AVR's handler may have, has another name there."""
+        linked = (entry.holder(key).text(key) for key in ("linkage_name", "MIPS_linkage_name"))
+        return symbols_for(self._elf, entry.name or "", address, next(filter(None, linked), ""))
 
     def _functions(self, origin: Entry, instances: list[Entry]) -> Iterator[Definition]:
         bodies = []

@@ -64,16 +64,18 @@ class Firmware:
         self._lines = SourceLines(elf, info)
         self._catalogue = Catalogue(elf, info, Described(elf, info, self._lines), self._types)
         self.has_debug_info = any(unit.has_types for unit in info.units)
+        self.lack_of_types: str | None = None  # and its remedy
         if not self.has_debug_info:
             lack, flag = "no types", "with -g"
             if ".stab" in elf.metadata:
                 lack, flag = "stabs, not DWARF", "with -gdwarf-2"
             elif any(unit.is_split for unit in info.units):
                 lack, flag = "its types in .dwo files", "without -gsplit-dwarf"
-            self._warnings.append(
+            self.lack_of_types = (
                 f"{self.path.name} has {lack}, so its variables are read as unsigned integers; "
                 f"compile it {flag}"
             )
+            self._warnings.append(self.lack_of_types)
 
     @classmethod
     def load(cls, path: Path) -> Firmware:
@@ -119,6 +121,12 @@ class Firmware:
             hint = did_you_mean(name, (function.name for function in self.functions()))
             raise InputError(f"no function `{name}` in {self.path.name}", hint)
         return found
+
+    def add_alias(self, name: str, address: int) -> None:
+        """Another name for the function that starts there, unless the image has that name."""
+        owner = self._catalogue.code.at(address)
+        if owner and owner.address == address:
+            self._catalogue.names.add_alias(name, owner)
 
     def has_variable(self, name: str) -> bool:
         """Whether a variable or a constant has this name, be it ambiguous or optimised out."""

@@ -10,6 +10,7 @@ from wringerx.firmware.definitions import Definition
 from wringerx.spelling import listing
 
 _TINYOS_NAME = re.compile(r"[A-Za-z].*(\$|__)[A-Za-z].*")
+_TEMPLATE_ARGUMENTS = re.compile(r"(?<=\w)(?<!\boperator)<.*>$")
 
 
 def has_suffix(path: str, suffix: str) -> bool:
@@ -17,13 +18,33 @@ def has_suffix(path: str, suffix: str) -> bool:
     return path == suffix or path.endswith(f"/{suffix}")
 
 
+def _bare(name: str) -> str:
+    """`Store<app::State>` as `Store`."""
+    return _TEMPLATE_ARGUMENTS.sub("", name) if name.endswith(">") else name
+
+
+def _parts(text: str) -> list[str]:
+    """Split at each `::` that is outside a template's arguments."""
+    parts: list[str] = []
+    for piece in text.split("::"):
+        if parts and parts[-1].count("<") > parts[-1].count(">"):
+            parts[-1] += f"::{piece}"
+        else:
+            parts.append(piece)
+    return parts
+
+
 class Names:
     def __init__(self, definitions: Sequence[Definition]) -> None:
         self._named: dict[str, list[Definition]] = defaultdict(list)
         self._written: dict[Definition, str] = {}
         for definition in definitions:
-            for name in {definition.name, *(symbol.name for symbol in definition.symbols)}:
+            symbols = (symbol.name for symbol in definition.symbols)
+            for name in {definition.name, _bare(definition.name), *symbols}:
                 self._named[name].append(definition)
+
+    def add_alias(self, name: str, definition: Definition) -> None:
+        self._named.setdefault(name, [definition])
 
     def find(self, text: str) -> Definition | None:
         found = self.matches(text)
@@ -41,6 +62,7 @@ class Names:
         return self._written[definition]
 
     def _spellings(self, definition: Definition) -> Iterator[str]:
+        yield "::".join(map(_bare, (*definition.scope, definition.name)))
         scoped = "::".join((*definition.scope, definition.name))
         yield scoped
         for file in definition.files[:1]:
@@ -57,7 +79,7 @@ class Names:
             return self._named[name][int(number) - 1 : int(number)]
         if "." in text and "::" not in text and not {text, text.split(".")[0]} & self._named.keys():
             return self._dotted.get(text, [])
-        *qualifiers, name = [text] if text in self._named else text.split("::")
+        *qualifiers, name = [text] if text in self._named else _parts(text)
         found = [d for d in self._named.get(name, ()) if _is_within(d, qualifiers)]
         # As in C, a bare name means the one at file level, if there is one.
         return [d for d in found if not d.is_minor] or found
@@ -75,11 +97,16 @@ class Names:
 
 def _is_within(definition: Definition, qualifiers: list[str]) -> bool:
     scope = list(definition.scope)
-    if not qualifiers or qualifiers == scope[-len(qualifiers) :]:
+    if not qualifiers or _ends_with(scope, qualifiers):
         return True
     file, *inner = qualifiers
     if not file:
         return definition.is_global and inner == scope
-    if inner and inner != scope[-len(inner) :]:
+    if inner and not _ends_with(scope, inner):
         return False
     return any(has_suffix(path, file) for path in definition.files)
+
+
+def _ends_with(scope: list[str], written: list[str]) -> bool:
+    pairs = zip(reversed(written), reversed(scope), strict=False)
+    return len(written) <= len(scope) and all(one in (name, _bare(name)) for one, name in pairs)

@@ -15,6 +15,7 @@ _RENAMED = re.compile(r"(.+?)(\.(lto_priv|llvm|constprop|isra|specialized)\.\d+)
 _TI_STATIC = re.compile(r"([^$]+)\$\d+")
 _GCC_STATIC = re.compile(r"([^.]+)\.\d+(\.lto_priv\.\d+)?")
 _LLVM_STATIC = re.compile(r"([^.]+)\.([A-Za-z_]\w*)")
+_MARK = re.compile(r"__\w+_(start|end)(__)?|__vector_(\d+|default)")
 
 
 def is_clone(symbol: Symbol) -> bool:
@@ -27,9 +28,11 @@ def is_fragment(symbol: Symbol) -> bool:
     return _FRAGMENT.search(symbol.name) is not None
 
 
-def symbols_for(elf: Elf, name: str, address: int) -> list[Symbol]:
+def symbols_for(elf: Elf, name: str, address: int, linker_name: str = "") -> list[Symbol]:
     """The symbols at `address` that a compiler could have named after `name` in the source."""
-    return [symbol for symbol in elf.symbols_at.get(address, ()) if _is_named_after(symbol, name)]
+    label = linker_name.lstrip("*\x01")  # GCC's and LLVM's marks of an `asm` label
+    found = elf.symbols_at.get(address, ())
+    return [symbol for symbol in found if symbol.name == label or _is_named_after(symbol, name)]
 
 
 def _is_named_after(symbol: Symbol, name: str) -> bool:
@@ -109,5 +112,11 @@ def _code_definitions(
             elif following < len(boundaries):
                 end = min(end, boundaries[following])
             found.append(_definition(symbol, end - symbol.address))
-            found[-1].is_inner = owner is not None
+            found[-1].is_inner = owner is not None or _is_mark(elf, symbol)
     return found
+
+
+def _is_mark(elf: Elf, symbol: Symbol) -> bool:
+    """A linker's boundary or an unused vector, at something that has a name of its own."""
+    beside = elf.symbols_at[symbol.address]
+    return bool(_MARK.fullmatch(symbol.name)) and not all(_MARK.fullmatch(s.name) for s in beside)

@@ -141,6 +141,8 @@ def _path_to(type: CType, offset: int, target: CType) -> str:
     if isinstance(type, StructType):
         for member in type.named_members():
             if not member.bit_size and 0 <= offset - member.offset < member.type.size:
+                if not offset and (member.name or "").startswith("_vptr"):
+                    return ""  # to a base class
                 return f".{member.name}{_path_to(member.type, offset - member.offset, target)}"
     return f" + {offset} byte{'s' * (offset > 1)}" if offset else ""
 

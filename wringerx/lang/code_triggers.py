@@ -49,6 +49,10 @@ def function_of(expander: Expander, form: Form, scope: Scope) -> fw.Function:
         entity = firmware.lookup(name)
         if entity is None:
             hint = did_you_mean(name, (function.name for function in firmware.functions()))
+            if (vector := name.removesuffix("_vect")) in expander.code.handlers():
+                hint = f"for that vector's handler, write (interrupt {vector})"
+            elif vector in expander.chip.vectors:
+                hint = "it has no handler for that vector"
             raise InputError(f"no function `{name}` in {firmware.path.name}", hint)
         if not isinstance(entity, fw.Function):
             raise InputError(
@@ -153,11 +157,10 @@ def pc(expander: Expander, form: Form, scope: Scope) -> Cause:
 def interrupt(expander: Expander, form: Form, scope: Scope) -> Cause:
     written = any_name(operands(form, "(interrupt NAME)", 1)[0]) or ""
     handlers = expander.code.handlers()
-    name = written.upper().removesuffix("_VECTOR")
-    by_function = {
-        f.name: at for at in handlers.values() if (f := expander.firmware.function_at(at))
-    }
-    address = handlers.get(name, by_function.get(written))
+    name = written.upper().removesuffix("_VECTOR").removesuffix("_VECT")
+    address = handlers.get(name)
+    if address is None and isinstance(named := expander.firmware.lookup(written), fw.Function):
+        address = named.address if named.address in handlers.values() else None
     if address is None:
         problem = "has no handler for" if name in expander.chip.vectors else "has no interrupt"
         hint = did_you_mean(name, handlers) or f"it handles {listing(handlers)}"

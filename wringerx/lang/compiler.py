@@ -29,7 +29,7 @@ from wringerx.lang import (
 from wringerx.lang.bytecode import Bytecode, generate
 from wringerx.lang.effects import Effects
 from wringerx.lang.expander import Expander
-from wringerx.lang.forms import Form
+from wringerx.lang.forms import Form, keyword_of
 from wringerx.lang.limits import MAX_ENTRIES, room_to_recurse
 from wringerx.lang.module import Module, ReportSite
 from wringerx.lang.places import Place
@@ -148,6 +148,7 @@ def _compile(
     expander = Expander(
         code, known, [form for script in scripts for form in script.forms], is_hunting, peers
     )
+    expander.has_timed_end = until is not None and keyword_of(until) in ("after", "every")
     known.load_standard(expander)
     scopes, pending = {}, []
     scope = known.new_top()

@@ -55,6 +55,7 @@ class Expander:
         peers: Peers | None = None,
     ) -> None:
         self.is_hunting, self.peers = is_hunting, peers
+        self.has_timed_end = False  # `until` is written as a time
         self.see(code)
         self.libraries = libraries
         self.events: dict[str, Event] = {}

@@ -85,7 +85,11 @@ def named_place(expander: Expander, name: Identifier, scope: Scope) -> Place | N
             place = _local_here(expander, name, root)
     for text, selector in _selectors(expander, name, len(root), home) if place else ():
         assert place
-        place = select(name.span, expander.isa, place, selector, text)
+        try:
+            place = select(name.span, expander.isa, place, selector, text)
+        except InputError as error:
+            error.hint = expander.firmware.lack_of_types or error.hint
+            raise
     return place
 
 
@@ -206,6 +210,10 @@ def unknown(expander: Expander, name: Identifier, scope: Scope, called: bool) ->
     hint = did_you_mean(root, {*firmware.names(), *expander.chip.registers, *scope.names()})
     if name.name in expander.events:
         hint = f"`{name.name}` is an event, which only a trigger can name"
-    elif scope.occasion and not hint:
-        hint = f'read a local variable with (local "{root}")'
+    elif root.startswith(("&", "*")) and root[1:] in firmware.names():
+        rest = name.name[1:]
+        hint = f"write (address-of {rest})" if root[0] == "&" else f"write {rest}[0]"
+    elif not hint:
+        as_local = f'read a local variable with (local "{root}")' if scope.occasion else None
+        hint = firmware.lack_of_types or as_local
     return ScriptError(name.span, f"no variable `{root}` in {firmware.path.name}", hint)

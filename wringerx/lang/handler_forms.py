@@ -53,8 +53,12 @@ def _on(expander: Expander, form: ListForm, scope: Scope) -> Node:
     rule.is_written_out = resolve(identifier(form.items[0], ""), scope).home.sees_firmware
     if not rule.is_written_out and isinstance(when, ListForm) and when.span == form.span:
         # A library made this trigger, so the user knows it by the form that they wrote.
-        rule.trigger_text = " ".join(form.span.source.text[form.span.start : form.span.end].split())
+        rule.trigger_text = _as_written(form)
     return subscription
+
+
+def _as_written(form: Form) -> str:
+    return " ".join(form.span.source.text[form.span.start : form.span.end].split())
 
 
 def _only_fails_power(when: Form, body: Sequence[Form], scope: Scope) -> bool:
@@ -84,6 +88,19 @@ def _expect(expander: Expander, form: ListForm, scope: Scope) -> Node:
     (when,) = operands(form, "(expect TRIGGER)", 1)
     trigger, nothing = trigger_of(expander, when, scope), Constant(form.span, False)
     return subscribe(expander, form.span, str(when), trigger, nothing, HANDLER_RANK, Role.CHECK)[0]
+
+
+@FORMS.expression("%expect-lasting")
+def _expect_lasting(expander: Expander, form: ListForm, scope: Scope) -> Node:
+    """For a check that needs a boot to last until a timer fires."""
+    (when,) = operands(form, "(%expect-lasting TRIGGER)", 1)
+    nothing = Constant(form.span, False)
+    # A timer since the boot keeps runs from merging, and a hunt sees a stuck device as a hang.
+    if expander.is_hunting and not expander.has_timed_end:
+        return nothing
+    trigger, text = trigger_of(expander, when, scope), _as_written(form)
+    role = Role.LASTING_CHECK if expander.has_timed_end else Role.LASTING
+    return subscribe(expander, form.span, text, trigger, nothing, HANDLER_RANK, role)[0]
 
 
 @FORMS.declaration("define-event")

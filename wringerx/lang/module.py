@@ -42,6 +42,8 @@ class Role(Enum):
     """What it means if a rule never fires."""
 
     CHECK = auto()  # the run proves nothing
+    LASTING = auto()  # no boot was long enough for a check, whose timer could never expire
+    LASTING_CHECK = auto()  # the same, where a stuck device comes to the end too
     NOTABLE = auto()  # the user should know
     SILENT = auto()
 

@@ -68,6 +68,7 @@ def _strike_lines(strike: Strike, failure: Failure) -> Iterator[str]:
             f"{counted(failure.words_kept, 'word')} into the store by {frame_text(strike.frame)}"
         )
     yield f"failure in boot {failure.boot}, cycle {failure.cycle:,}, {where}"
+    yield from (f"{'':8}from {frame_text(frame)}" for frame in strike.callers[-_MOST_CALLERS:])
     yield f"window  {_edge_text(strike.after, 'after')}"
     end = _edge_text(strike.before, "before") if strike.before else "up to a point that --all finds"
     yield f"{'':8}{end}"

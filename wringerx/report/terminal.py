@@ -1,6 +1,7 @@
 """A run's outcome as text. Colours are dropped where the output is not a terminal."""
 
 import os
+import re
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -22,6 +23,7 @@ from wringerx.supply.units import show
 _MOST_VALUES = 12
 _MOST_OUTPUTS = 100
 _LONGEST_LINE = 1000
+_FAR_UP = re.compile(r"^(\.\./){4,}")  # as from where a C library was built
 
 
 def printable(text: str) -> str:
@@ -48,7 +50,8 @@ def chip_line(chip: Chip) -> str:
 
 
 def frame_text(frame: Frame) -> str:
-    line = f" at {frame.file}:{frame.line}" if frame.file and frame.line else ""
+    file = _FAR_UP.sub(".../", frame.file or "")
+    line = f" at {file}:{frame.line}" if file and frame.line else ""
     return f"{frame.function or '?'}{line} ({frame.pc:#06x})"
 
 

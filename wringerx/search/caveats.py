@@ -92,6 +92,8 @@ def assumptions(session: Session, hunt: Hunt) -> Iterator[str]:
         else "; no run reads that RAM before it writes it"
         + ", unless its harvest has stopped" * (session.hold is not None)
     )
+    if any(one.model == "avr-eeprom" for one in session.code.chip.peripherals):
+        yield "an EEPROM byte whose write is cut short is left at 0xff; a chip may leave any value"
     if session.hold is None:
         yield "a word is stored whole or not at all"
         return

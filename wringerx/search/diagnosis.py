@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
-from wringerx.firmware import Variable
+from wringerx.firmware import Frame, Variable
 from wringerx.native import lib
 from wringerx.probe.events import Stopped
 from wringerx.search.caveats import ends_by_time
@@ -57,6 +57,12 @@ def place(session: Session, finding: Finding, steps: Sequence[Step], is_closed: 
 def explain(session: Session, finding: Finding, by_cycles: Playback, steps: Sequence[Step]) -> None:
     if not finding.strikes:
         return
+    finding.strikes = [
+        replace(strike, callers=_callers(session, finding.playback, index))
+        if _is_in_library(strike.frame) and not strike.fade
+        else strike
+        for index, strike in enumerate(finding.strikes)
+    ]
     run = session.start(by_cycles)
     run.node.simulator.follow_unwritten_reads()
     run.to_end()
@@ -67,6 +73,21 @@ def explain(session: Session, finding: Finding, by_cycles: Playback, steps: Sequ
         _try_power_cycles(session, finding, run)
     hazards = (_hazard(session, by_cycles, step) for step in reversed(steps))
     finding.hazard = next(filter(None, hazards), None)
+
+
+def _is_in_library(frame: Frame) -> bool:
+    return not frame.line or (frame.file or "").startswith(("../../", "/"))
+
+
+def _callers(session: Session, playback: Playback, index: int) -> tuple[Frame, ...]:
+    failure = playback.failures[index]
+    earlier = replace(playback, failures=playback.failures[:index], allowance=None)
+    run = session.start(earlier, max_cycles=failure.cycle, keep_going=True)
+    run.to_end()
+    is_there = (run.outcome.boots, run.outcome.cycles) == (failure.boot, failure.cycle)
+    callers = run.node.backtrace(failure.pc)[1:] if is_there else []
+    own = next((n for n, frame in enumerate(callers) if not _is_in_library(frame)), 0)
+    return tuple(callers[: own + 1])
 
 
 def _variables(node: Node) -> list[Variable]:

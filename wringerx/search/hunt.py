@@ -15,6 +15,7 @@ from wringerx.search.leads import Leads
 from wringerx.search.openness import open_by
 from wringerx.search.result import Bound, Finding, Hunt, Progress
 from wringerx.search.scratch import Scratch
+from wringerx.session.device import nv_hint
 from wringerx.session.holding import FOR_MORE_CHARGES, ONE_CHARGE, lasts_on_one_charge
 from wringerx.session.outcome import Outcome
 from wringerx.session.playback import Playback
@@ -213,5 +214,5 @@ def _refuse_futile(session: Session) -> None:
     if not any(region.kind == "nv" for region in chip.regions):
         raise InputError(
             f"{chip.name} has no non-volatile memory, so every boot would be like the first",
-            "add the memory that outlasts a power failure with --nv START:SIZE or --nv SECTION",
+            nv_hint(session.code),
         )

@@ -53,6 +53,7 @@ class Strike:
     after: Access
     before: Access | None
     fade: Fade | None = None  # with a supply
+    callers: tuple[Frame, ...] = ()  # out to the firmware's own source, if it strikes in a library
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """The firmware and the chip that the settings name."""
 
+import re
 from functools import lru_cache
 
 from wringerx.analysis import Code
@@ -9,6 +10,8 @@ from wringerx.firmware import Firmware
 from wringerx.session.settings import Settings
 from wringerx.spelling import listing
 from wringerx.supply.numbers import byte_count
+
+_NV_SECTION = re.compile(r"(?<![a-z])(nv|fe?ram|mram)|persist|eeprom|backup|bkp|retain", re.I)
 
 
 def open_device(settings: Settings) -> Code:
@@ -26,6 +29,17 @@ def open_device(settings: Settings) -> Code:
 def _on_chip(firmware: Firmware, chip: Chip | None, nv: tuple[range, ...]) -> Code:
     """Sessions on the same image and chip share what has been decoded."""
     return Code(firmware, fit_chip(chip, firmware, nv) if chip else chip_for(firmware, nv))
+
+
+def nv_hint(code: Code) -> str:
+    """For a chip with no non-volatile memory. It names the sections that may be meant as such."""
+    likely = [
+        f"--nv {section.name}"
+        for section in code.firmware.sections
+        if section.writable and section.size and _NV_SECTION.search(section.name)
+    ]
+    options = " ".join(likely) or "--nv START:SIZE or --nv SECTION"
+    return f"add the memory that outlasts a power failure with {options}"
 
 
 def _span(firmware: Firmware, text: str) -> range:

@@ -25,6 +25,7 @@ CUT_SHORT = "the run was cut short"
 _STUCK = (lib.WX_STOPPED_IDLE, lib.WX_STOPPED_REPEATING)
 _WRONG = "wrong-result"
 _RECENTLY = 2000  # cycles
+_MANY_BOOTS = 100
 _LONGEST_LOOK = 2_000_000  # cycles, of stepping
 
 
@@ -136,6 +137,8 @@ class Run(Listener):
             self.die(stop, endings.crash(self.node, stop))
         elif stop.reason in (lib.WX_STOPPED_FINISH, lib.WX_STOPPED_VIOLATION):
             outcome.stop = "finished" if stop.reason == lib.WX_STOPPED_FINISH else "violation"
+            if outcome.stop == "violation" and self.node.is_simulated:
+                self._note_wait_at_timeout(stop)
         else:
             self._unfinished(stop)
         outcome.doubts += [UNSEEN_WRITE] * bool(stop.unseen_writes)
@@ -145,8 +148,10 @@ class Run(Listener):
                 self.count_repeats(event)
             elif isinstance(event, Hits) and event.unfired_handlers and not self._playback.is_hunt:
                 rule = self.programs[0].module.rules[event.rule]
+                if rule.role is Role.LASTING and self._went_straight_to_goal():
+                    continue
                 never_fired(outcome, rule, event.unfired_handlers, bool(event.count))
-                misses_trigger |= rule.role is not Role.SILENT
+                misses_trigger |= rule.role in (Role.CHECK, Role.NOTABLE)
         if self._ends_by_clock(stop):
             self._note_wait(stop, misses_trigger)
 
@@ -173,6 +178,30 @@ class Run(Listener):
         elif misses_trigger and (text := endings.awaited(self.node, stop)):
             self._warn(text)
 
+    def _went_straight_to_goal(self) -> bool:
+        """Then it was never stuck, however short it was."""
+        is_first = self.outcome.stop == "finished" and self.outcome.boots == 1
+        return is_first and not self.programs[0].ends_by_time
+
+    def _note_wait_at_timeout(self, stop: Stopped) -> None:
+        """A check that is timed may fail only because the world has not answered."""
+        module = self.programs[0].module
+        spans = [one.span for one in self.outcome.failures if one.span]
+        is_timed = any(
+            module.signals[signal].kind == lib.WX_SOURCE_TIMER
+            for rule in module.rules
+            for span in spans
+            if span.source is rule.span.source and rule.span.start <= span.start < rule.span.end
+            for signal in rule.signals
+        )
+        if is_timed and self._may_wait() and (wait := endings.awaited(self.node, stop)):
+            self._warn(wait)
+
+    def _may_wait(self) -> bool:
+        simulator = self.node.simulator
+        polled = simulator.could_be_waiting(_RECENTLY)
+        return bool(simulator.could_be_waiting(0) or (polled and polled.is_polled))
+
     def judge_result(self, stop: Stopped) -> None:
         is_here = self._last_output_at == (stop.boots, stop.cycles, stop.last_pc)
         result = self.outcome.result = named_outputs(self._last_outputs if is_here else [])
@@ -195,9 +224,7 @@ class Run(Listener):
         if not node.is_simulated:
             self.report_overdue(stop, node.backtrace(stop.pc))
             return
-        polled = node.simulator.could_be_waiting(_RECENTLY)
-        may_wait = node.simulator.could_be_waiting(0) or (polled and polled.is_polled)
-        may_wait = may_wait or waits_for_voltage(node, stop)
+        may_wait = self._may_wait() or waits_for_voltage(node, stop)
         wait, frames = may_wait and endings.awaited(node, stop), node.backtrace(stop.pc)
         node.probe.run(
             stop.cycles + min(allowance, _LONGEST_LOOK),
@@ -244,12 +271,22 @@ class Run(Listener):
             doubts.append(
                 f"`{until}` was not reached in {self._settings.max_cycles:,} cycles (--max-cycles)"
             )
-            causes = endings.awaited(self.node, stop), supplies.brownouts(self.node, stop)
+            restarts = supplies.brownouts(self.node, stop) or _short_boots(stop)
+            causes = endings.awaited(self.node, stop), restarts
             doubts += filter(None, causes)
         elif until and (wait := endings.awaited(self.node, stop)):
             doubts.append(f"`{until}` was not reached: {wait}")
         elif until:
             self.die(stop, endings.hang(stop, until))
+
+
+def _short_boots(stop: Stopped) -> str | None:
+    if stop.boots < _MANY_BOOTS:
+        return None
+    return (
+        f"it booted {stop.boots:,} times, for {stop.cycles // stop.boots:,} cycles on average; "
+        "if the power fails too soon for it to get on, `wringerx budget` tells what it needs"
+    )
 
 
 def _starves(stop: Stopped) -> bool:
@@ -268,8 +305,14 @@ def never_fired(
         text += f" for {handlers} of its handlers"
     if rule.role is Role.SILENT or (outcome.stop == "violation" and outcome.failures):
         return
-    if rule.role is Role.CHECK and outcome.stop != "violation":
-        doubt = f"{text}, so its check never ran"
-        outcome.doubts += [doubt] * (doubt not in outcome.doubts)
-    else:
-        outcome.warnings += [text] * (text not in outcome.warnings)
+    is_doubt = rule.role is Role.CHECK and outcome.stop != "violation"
+    if is_doubt:
+        text += ", so its check never ran"
+    elif rule.role in (Role.LASTING, Role.LASTING_CHECK):
+        is_doubt = outcome.stop == "limit" or rule.role is Role.LASTING_CHECK
+        text = (
+            f"{rule.span}: `{rule.trigger_text}` could not judge, since no boot{where} lasted that "
+            "long; shorten it, or use `not-starved`"
+        )
+    notes = outcome.doubts if is_doubt else outcome.warnings
+    notes += [text] * (text not in notes)

@@ -19,7 +19,7 @@ from wringerx.lang.tree import Constant, Primitive
 from wringerx.native import lib
 from wringerx.session import serial
 from wringerx.session.accepted import read_accepted
-from wringerx.session.device import open_device
+from wringerx.session.device import nv_hint, open_device
 from wringerx.session.endings import describe_code
 from wringerx.session.flashing import prepare_device
 from wringerx.session.holding import held, hold_of
@@ -263,6 +263,12 @@ class Session:
         )
         outcome.warnings += serial.unread_warnings(node, self._serial_inputs)
         outcome.warnings += device_warnings([node])
+        has_nv = any(region.kind == "nv" for region in self.code.chip.regions)
+        context = self.program.context
+        if outcome.boots > 1 and not has_nv and context and "restore" in context.events:
+            outcome.warnings.append(
+                f"no checkpoint can last, with no non-volatile memory; {nv_hint(self.code)}"
+            )
 
     def unused_acceptances(self, outcome: Outcome) -> list[str]:
         found = {violation.id for violation in outcome.violations}
@@ -315,7 +321,16 @@ def device_warnings(nodes: Sequence[Node], known: Container[str] = ()) -> Iterat
         )
     touched = (name for node in nodes for name in node.simulator.unmodelled_registers())
     if names := dict.fromkeys(name for name in touched if name not in known):
-        yield f"these registers are not modelled, and only store their values: {listing(names)}"
+        cause = "; a null pointer leads to `0x0000`" * ("0x0000" in names)
+        yield (
+            "these registers are not modelled, and only store their values: "
+            f"{listing(names)}{cause}"
+        )
+    if reserved := sorted({at for node in nodes for at in node.simulator.touched_reserved()}):
+        yield (
+            "these addresses are reserved, so stores do nothing and loads give 0: "
+            f"{listing(map(hex, reserved))}"
+        )
 
 
 def _failures(settings: Settings) -> list[Script]:

@@ -1,6 +1,6 @@
 """Firmware that waits for something which is not simulated, and the line that would give it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from wringerx.chips import Peripheral
@@ -10,12 +10,14 @@ from wringerx.probe.events import Stopped
 from wringerx.session.holding import hold_of
 from wringerx.session.node import Node
 from wringerx.sim import Wait
+from wringerx.spelling import phrase
 from wringerx.supply.levels import levels_of
 from wringerx.supply.spec import Wave
 
 _RECENTLY = 2000  # cycles
 _LAST_PART = 20  # of a run that reached its limit; a poll may sleep or delay between its reads
 _TIME_TO_NOTICE = 10_000_000  # cycles, for firmware that looks at its supply now and then
+_PIN_TRIALS = (5000, 500_000)  # cycles at each level; a poll may delay between its reads
 _IRQS_IN_REGISTER = 32
 _NEAR_NULL = 0x100
 
@@ -109,7 +111,7 @@ def _input_for(node: Node, wait: Wait) -> str:
     owner = owners[0] if owners else None
     model = owner and peripheral_model(owner.model)
     if owner and owner.pins:
-        return f"{_toggle(owner.pins[0])}, with the pin that it needs"
+        return _toggle_polled(node, [port for port in owners if port.pins])
     if owner and model and model.is_serial:
         return f"--uart-in {owner.name}=FILE"
     if model and model.is_analog:
@@ -123,6 +125,17 @@ def _input_for(node: Node, wait: Wait) -> str:
 def _toggle(pin: str) -> str:
     """It serves for either level and either edge, whenever the firmware starts to look."""
     return f"(on (every (ms 1)) (set-pin! '{pin} (modulo (hits) 2)))"
+
+
+def _toggle_polled(node: Node, ports: Sequence[Peripheral]) -> str:
+    """Each pin is tried, since the mask may be anywhere, as in a driver's table."""
+    simulator, code = node.simulator, _code(node)
+    for cycles in _PIN_TRIALS:
+        if pins := [pin for port in ports for pin in simulator.heeded_pins(port, cycles, code)]:
+            others = f", or the same for {phrase(pins[1:], 'or')}" if pins[1:] else ""
+            return _toggle(pins[0]) + others
+    choices = phrase((f"{port.pins[0]} to {port.pins[-1]}" for port in ports), "or")
+    return f"{_toggle('PIN')} for each pin that it needs, of {choices}"
 
 
 def _set_bits(node: Node, address: int, size: int) -> list[int]:

@@ -1,6 +1,6 @@
 """Builds the C simulator from a chip's description."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import compress
@@ -12,7 +12,7 @@ from wringerx.errors import InputError, TargetError
 from wringerx.native import ffi, lib
 from wringerx.native.ownership import owned
 from wringerx.sim.energy import Energy, read_meter, set_currents
-from wringerx.sim.wiring import Feeder, Patience, native_supply
+from wringerx.sim.wiring import PINS_IN_PORT, Feeder, Patience, native_supply
 from wringerx.supply import Supply
 
 _MOST_MEMORY = 64 << 20
@@ -106,12 +106,9 @@ class Simulator:
 
     def unmodelled_registers(self) -> list[str]:
         """Peripheral registers that the firmware touched and that only store their value."""
-        touched: set[int] = set()
-        address = -1
-        while (address := lib.wx_sim_next_unmodelled(self._device, address + 1)) >= 0:
-            touched.add(address)
-        if not touched:
+        if not (touched := self._touched()):
             return []
+        touched.difference_update(*self.chip.reserved())
         # Of the names for one byte, take the widest that was touched all over, else the narrowest.
         names: dict[int, str] = {}
         for register in sorted(self.chip.registers.values(), key=lambda register: register.size):
@@ -121,8 +118,20 @@ class Simulator:
             for address in touched.intersection(span):
                 if address not in names or (register.size > 1 and touched.issuperset(span)):
                     names[address] = register.name
-        word = 4 if self.chip.machine == "arm" else 2
+        word = {"arm": 4, "avr": 1}.get(self.chip.machine, 2)
         return list(dict.fromkeys(names.get(a, f"{a & -word:#06x}") for a in sorted(touched)))
+
+    def touched_reserved(self) -> list[int]:
+        """The reserved addresses that the firmware has touched."""
+        touched = self._touched()
+        gaps = self.chip.reserved() if touched else []
+        return [address for gap in gaps for address in gap if address in touched]
+
+    def _touched(self) -> set[int]:
+        touched, address = set(), -1
+        while (address := lib.wx_sim_next_unmodelled(self._device, address + 1)) >= 0:
+            touched.add(address)
+        return touched
 
     def first_ignored_store(self) -> tuple[int, int] | None:
         """The address and the PC of the firmware's first store to flash."""
@@ -182,6 +191,22 @@ class Simulator:
         same, other = self._copy(code), self._copy(code)
         other.attach(supply)
         return same._run_for(cycles) != other._run_for(cycles)
+
+    def heeded_pins(self, port: Peripheral, cycles: int, code: Mapping[int, bytes]) -> list[str]:
+        """Those whose level, high and then low for so many cycles each, makes it run other
+        instructions. Copies run, as above."""
+        copy = self._copy(code)
+        start, first = copy.save(), PINS_IN_PORT * self.chip.peripherals.index(port)
+
+        def course(pin: int | None) -> Iterator[tuple[int, int]]:
+            copy.restore(start)
+            for level in (1, 0):
+                if pin is not None:
+                    copy.target.input(copy.target, lib.WX_INPUT_PIN, first + pin, level)
+                yield copy._run_for(cycles)
+
+        usual = list(course(None))
+        return [name for pin, name in enumerate(port.pins) if list(course(pin)) != usual]
 
     def _copy(self, code: Mapping[int, bytes]) -> "Simulator":
         copy = Simulator(self.chip, self._seed, supply=self.supply)
@@ -277,6 +302,7 @@ def _config(chip: Chip, like_hardware: bool) -> dict[str, Any]:
         for offset, value in enumerate(register.reset_value.to_bytes(register.size, "little"))
         if value
     }
+    reserved = [(gap.start, len(gap)) for gap in chip.reserved()]
     return {
         "core": ffi.new("char[]", chip.core.encode()),
         "clock_hz": chip.clock_hz,
@@ -288,6 +314,8 @@ def _config(chip: Chip, like_hardware: bool) -> dict[str, Any]:
         "peripheral_count": len(chip.peripherals),
         "interrupt_enables": ffi.new("wx_sim_range[]", enables),
         "interrupt_enable_count": len(enables),
+        "reserved": ffi.new("wx_sim_range[]", reserved),
+        "reserved_count": len(reserved),
         "comparators": chip.debug.comparators if like_hardware else lib.WX_UNLIMITED,
         "watch_comparators": chip.debug.watch_comparators if like_hardware else 0,
         "watch_cost": chip.debug.watch_cost if like_hardware else 1,

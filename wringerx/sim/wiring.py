@@ -14,7 +14,7 @@ from wringerx.supply.levels import levels_of
 from wringerx.supply.spec import Recorded, Supply, Wave
 from wringerx.supply.waves import WaveTrace
 
-_PINS_IN_PORT = 32
+PINS_IN_PORT = 32
 _MEASURES = {
     "V": lib.WX_FEED_VOLTS,
     "A": lib.WX_FEED_AMPERES,
@@ -122,7 +122,7 @@ def native_supply(supply: Supply, chip: Chip, feeder: Feeder, patience: Patience
 
 def _pin(name: str, chip: Chip) -> int:
     pins = {
-        pin.upper(): index * _PINS_IN_PORT + bit
+        pin.upper(): index * PINS_IN_PORT + bit
         for index, port in enumerate(chip.peripherals)
         for bit, pin in enumerate(port.pins)
     }

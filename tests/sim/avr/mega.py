@@ -2,6 +2,7 @@
 
 import functools
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from tests.sim.board import Board, Program
@@ -38,8 +39,8 @@ def _program(file, text, chip):
 
 
 class Mega(Board):
-    def __init__(self, chip="atmega328p", **options):
-        super().__init__(chip=load_chip(chip), **options)
+    def __init__(self, chip="atmega328p", changes=None, **options):
+        super().__init__(chip=replace(load_chip(chip), **changes or {}), **options)
         self.chip = self.simulator.chip
 
     @classmethod

@@ -81,7 +81,8 @@ def random_case(chance, isa, flash_size):
 @pytest.mark.parametrize("seed", seeds())
 @pytest.mark.parametrize("chip", CHIPS)
 def test_random_instructions_agree_with_the_peer_and_with_their_static_effects(chip, seed):
-    chance, board = Random(seed), Mega(chip)
+    # To the peer, reserved I/O addresses are plain memory.
+    chance, board = Random(seed), Mega(chip, {"reserves_the_rest": False})
     isa, flash_size = isa_for(board.chip), board.chip.regions[0].size
     board.write(0, chance.randbytes(flash_size))
     board.power(True)

@@ -16,7 +16,7 @@ from wringerx.energy.budget.walks import Chart, OutOfTimeError
 from wringerx.errors import InputError
 from wringerx.hardware.connection import Connection
 from wringerx.lang.compiler import Script
-from wringerx.session.device import open_device
+from wringerx.session.device import nv_hint, open_device
 from wringerx.session.playback import Playback
 from wringerx.session.saving import check_destination, located, save_all
 from wringerx.session.session import Session
@@ -217,5 +217,5 @@ def _refuse_futile(session: Session) -> None:
     if not any(region.kind == "nv" for region in chip.regions):
         raise InputError(
             f"{chip.name} has no non-volatile memory, so no checkpoint would last",
-            "add the memory that outlasts a power failure with --nv START:SIZE or --nv SECTION",
+            nv_hint(session.code),
         )

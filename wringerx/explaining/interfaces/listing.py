@@ -110,7 +110,8 @@ class _Finder:
     def _after_startup(self, live: set[int], handlers: Iterable[int], waits: list[int]) -> set[int]:
         """Start-up ends at a sleep or an input other than time, and has no loop or handler."""
         calls = self._calls
-        main = calls.within([self._code.firmware.entry])
+        entry = self._code.firmware.entry  # On AVR it is only a jump to the reset handler.
+        main = calls.within([entry, self._code.handlers().get("RESET", entry)])
         ends = {at for at in main if sleeps(self._flow.instructions[at])} | main.intersection(waits)
         return calls.within(handlers) | calls.after(ends, main) | calls.in_loops(live)
 

@@ -1,7 +1,7 @@
 #include "wringerx/native/explain/operands.h"
 
 #include "wringerx/native/sim/arm/cpu.h"
-#include "wringerx/native/sim/avr/handlers.h"
+#include "wringerx/native/sim/avr/lookahead.h"
 #include "wringerx/native/sim/core.h"
 #include "wringerx/native/sim/memory.h"
 #include "wringerx/native/sim/msp430/decode.h"
@@ -87,14 +87,6 @@ static uint32_t msp430_bits_used(const wx_sim *sim, uint32_t size) {
 
 /* AVR. */
 
-static wx_avr_instruction avr_at(const wx_sim *sim, uint32_t address) {
-    uint8_t bytes[WX_AVR_LONGEST];
-    wx_avr_instruction in;
-    fetch(sim, address, bytes, sizeof bytes);
-    wx_avr_decode(bytes, address, ((const wx_avr_code *)sim->code_cache)->pc_mask, &in);
-    return in;
-}
-
 /* The registers are the first bytes of data space too. */
 static wx_operands avr_transfer(wx_avr_instruction in, wx_cpu_step step) {
     bool is_direct = in.operation < WX_AVR_LD;
@@ -111,7 +103,7 @@ static wx_operands avr_transfer(wx_avr_instruction in, wx_cpu_step step) {
 static wx_operands avr_operands(const wx_sim *sim, wx_cpu_step step) {
     if (!step.is_instruction)
         return (wx_operands){0};
-    wx_avr_instruction in = avr_at(sim, step.registers[WX_AVR_PC]);
+    wx_avr_instruction in = wx_avr_instruction_at(sim, step.registers[WX_AVR_PC]);
     wx_avr_operation operation = in.operation;
     uint32_t d = bit(in.d), r = bit(in.r), top = WX_AVR_DATA_BASE + step.registers[WX_AVR_SP];
     switch (operation) {
@@ -155,10 +147,10 @@ static wx_operands avr_operands(const wx_sim *sim, wx_cpu_step step) {
 
 static uint32_t avr_bits_used(const wx_sim *sim, uint32_t size) {
     (void)size;
-    wx_avr_instruction in = avr_at(sim, sim->books.last_pc);
+    wx_avr_instruction in = wx_avr_instruction_at(sim, sim->books.last_pc);
     if (in.operation == WX_AVR_SBIC || in.operation == WX_AVR_SBIS)
         return bit(in.r);
-    wx_avr_instruction next = avr_at(sim, sim->books.last_pc + in.size);
+    wx_avr_instruction next = wx_avr_instruction_at(sim, sim->books.last_pc + in.size);
     bool loads = in.operation == WX_AVR_IN || in.operation == WX_AVR_LDS;
     return loads && next.operation == WX_AVR_ANDI && next.d == in.d ? next.k : ALL;
 }

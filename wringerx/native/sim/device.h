@@ -229,6 +229,8 @@ struct wx_sim {
     uint64_t *owners; /* by offset: a bit for each peripheral that models the byte */
     wx_sim_range *interrupt_enables;
     uint32_t interrupt_enable_count;
+    wx_sim_range *reserved;
+    uint32_t reserved_count;
     wx_sim_ignored_store ignored_store;
     wx_serial_peer *serial_peer; /* usually NULL */
     wx_sim_serial_byte *serial_output;

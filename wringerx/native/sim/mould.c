@@ -112,6 +112,7 @@ wx_sim *wx_mould_cast(const wx_mould *mould, uint64_t seed) {
         !!COPY(memory->paged, memory->paged_count, memory->paged_count) &
         !!COPY(memory->reset_values, memory->reset_value_count, memory->reset_value_count) &
         !!COPY(memory->touched, memory->touched_count, memory->touched_count) &
+        !!COPY(sim->reserved, sim->reserved_count, sim->reserved_count) &
         !!COPY(sim->interrupt_enables, sim->interrupt_enable_count, sim->interrupt_enable_count);
     if (!is_whole) {
         wx_sim_free(sim);

@@ -37,8 +37,12 @@ static void place_register(wx_sim *sim, wx_peripheral *peripheral, uint32_t reg)
 bool wx_peripherals_init(wx_sim *sim, const wx_sim_config *config) {
     sim->owners = calloc(sim->memory.size, sizeof *sim->owners);
     sim->interrupt_enables = calloc(config->interrupt_enable_count + 1, sizeof(wx_sim_range));
-    if (!sim->owners || !sim->interrupt_enables)
+    sim->reserved = calloc(config->reserved_count + 1, sizeof(wx_sim_range));
+    if (!sim->owners || !sim->interrupt_enables || !sim->reserved)
         return false;
+    sim->reserved_count = config->reserved_count;
+    for (uint32_t i = 0; i < config->reserved_count; i++)
+        sim->reserved[i] = config->reserved[i];
     sim->interrupt_enable_count = config->interrupt_enable_count;
     for (uint32_t i = 0; i < config->interrupt_enable_count; i++)
         sim->interrupt_enables[i] = config->interrupt_enables[i];
@@ -59,6 +63,7 @@ bool wx_peripherals_init(wx_sim *sim, const wx_sim_config *config) {
 void wx_peripherals_deinit(wx_sim *sim) {
     free(sim->owners);
     free(sim->interrupt_enables);
+    free(sim->reserved);
 }
 
 void wx_register_set(wx_sim *sim, const wx_peripheral *peripheral, uint32_t reg, uint32_t value) {
@@ -192,9 +197,20 @@ uint32_t wx_peripherals_load(wx_sim *sim, uint32_t address, uint32_t size) {
     return value;
 }
 
+/* A bit for each byte. */
+static uint32_t reserved_bytes(const wx_sim *sim, uint32_t address, uint32_t size) {
+    uint32_t bytes = 0;
+    for (uint32_t r = 0; r < sim->reserved_count; r++)
+        for (uint32_t i = 0; i < size; i++)
+            bytes |= (uint32_t)(address + i - sim->reserved[r].start < sim->reserved[r].size) << i;
+    return bytes;
+}
+
 uint32_t wx_peripherals_admit(wx_sim *sim, uint32_t address, uint32_t size, uint32_t value) {
     uint32_t kept = (1u << size) - 1;
     uint64_t owners = approach(sim, address, size);
+    if (!owners)
+        kept &= ~reserved_bytes(sim, address, size);
     wx_meter_note_store(sim, owners);
     EACH_OWNER(owner, owners, sim) EACH_REGISTER(reg, owner, address, size) {
         uint32_t start = owner->wiring.registers[reg], first = start > address ? start : address;

@@ -86,6 +86,8 @@ typedef struct {
     uint32_t peripheral_count;
     const wx_sim_range *interrupt_enables; /* of the peripherals that are not modelled */
     uint32_t interrupt_enable_count;
+    const wx_sim_range *reserved; /* addresses among the registers, where stores do nothing */
+    uint32_t reserved_count;
     uint16_t comparators; /* these four go into wx_capabilities */
     uint16_t watch_comparators;
     uint8_t watch_cost;

@@ -2,6 +2,7 @@
  * somebody looks, and its alarm is at the next flag that interrupts. */
 #include "wringerx/native/sim/avr/alarms.h"
 #include "wringerx/native/sim/avr/counter.h"
+#include "wringerx/native/sim/avr/lookahead.h"
 
 /* A register of 16 bits is its low byte, at an even place, and then its high byte. */
 enum {
@@ -260,18 +261,27 @@ static bool admit(wx_sim *sim, const wx_peripheral *self, wx_register_store stor
     return false;
 }
 
+/* An edge on the capture pin sets its flag in any set-up, that of a reset included. */
+static bool may_test_capture_flag(const wx_sim *sim, const wx_peripheral *self) {
+    enum { ICNC = 0x80, ICES = 0x40 };
+    uint32_t bits = wx_avr_tested_bits(sim);
+    if (bits == WX_AVR_UNKNOWN_BITS) /* the register may hold other timers' flags too */
+        return wx_register_get(sim, self, TCCRB) & (ICNC | ICES | CLOCK_SELECT);
+    return bits & wx_avr_bit(self, WX_AVR_CAPTURE);
+}
+
 static void was_read(wx_sim *sim, const wx_peripheral *self, uint32_t reg) {
     uint64_t *state = wx_peripheral_state(sim, self);
     if (reg < OCR && reg % 2)
         wx_avr_substitute(sim, (uint8_t)state[TEMP]);
     else if (reg < OCR)
         state[TEMP] = wx_register_get(sim, self, reg + 1);
-    /* A loop on the flags may be waiting for a capture, if the timer has been set up for one. */
-    enum { ICNC = 0x80, ICES = 0x40 };
-    bool captures = is_wide(self) && wx_register_get(sim, self, TCCRB) & (ICNC | ICES);
-    if ((on_pin(sim, self) && (reg < ICR || reg == TIFR)) || (captures && reg == TIFR))
+    bool captures = (reg == ICR || reg == TIFR) && is_wide(self) &&
+                    mode_of(sim, self).top_source != WX_AVR_TOP_CAPTURE;
+    if ((on_pin(sim, self) && (reg < ICR || reg == TIFR)) ||
+        (captures && (reg == ICR || may_test_capture_flag(sim, self))))
         wx_register_awaits_world(sim, self, reg);
-    if (reg == ICR && mode_of(sim, self).top_source != WX_AVR_TOP_CAPTURE)
+    if (captures && reg == ICR)
         wx_register_unmodelled(sim, self, ICR);
 }
 
