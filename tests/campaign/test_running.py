@@ -16,7 +16,6 @@ from wringerx.campaign.file import ready_made
 from wringerx.campaign.store import Store
 from wringerx.errors import TargetError
 
-HERE = Path(__file__).parent
 HUNT = "[[hunts]]\ndepth = 1\n"
 
 # Ends the process with a chunk written to the file, but not committed.
@@ -316,17 +315,3 @@ def test_a_ready_made_campaign_needs_only_the_firmware_and_its_end(project, name
     assert min(count for line in lines for count in line["outcomes"].values()) >= 0
     settled = project.sql("SELECT DISTINCT table_id FROM chunks WHERE experiments", f"{name}.db")
     assert len(settled) == ready_made()[name].read_text().count("[[faults]]")
-
-
-def test_a_store_of_format_1_is_still_read(project):
-    shutil.copy(HERE / "format-1.db", "old.db")
-    code, report = project.json("campaign", "report", "old.db", "--html", "old.html")
-    assert (code, report["verdict"], report["tables"][0]["name"]) == (0, "failed", "peak")
-    assert project.json("replay", "old.db", "--finding", 1)[1]["outcome"] == "wrong-result"
-    with closing(sqlite3.connect("old.db")) as old:
-        row, outcome = old.execute("SELECT id, outcome FROM results LIMIT 1").fetchone()
-    assert project.json("replay", "old.db", "--row", row)[1]["outcome"] == outcome
-    project.write(f"{TOP}{PEAK}samples = 100")
-    project.run("--elf", "buggy.elf")
-    code, report = project.json("campaign", "diff", "old.db", "c.db")
-    assert (code, report["compared"], report["better"]) == (0, ["peak"], [])

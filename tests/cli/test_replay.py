@@ -194,14 +194,6 @@ def test_a_violation_that_does_not_come_back_is_inconclusive(wringerx, saved):
     assert (code, "did not come back" in text) == (4, True)
 
 
-def test_a_file_of_format_1_still_replays(wringerx):
-    path = Path(__file__).with_name("replays") / "format-1.json"
-    (violation,) = wringerx("replay", str(path), "--json")[1]["violations"]
-    assert [{key: violation[key] for key in ("id", "boot", "cycle")}] == json.loads(
-        path.read_text()
-    )["violations"]
-
-
 def test_a_violation_that_comes_at_another_cycle_gets_a_warning(wringerx, saved):
     assert "another time" not in wringerx("replay", "found.json")[1]
     rewrite(lambda content: content["violations"][0].update(cycle=5))

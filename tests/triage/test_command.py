@@ -6,14 +6,13 @@ from pathlib import Path
 import pytest
 
 import wringerx
+from tests.compatibility.cases import RELEASES
 from tests.scripts import ANY_FIRMWARE
 from tests.triage.logs import small_device_on
 from tests.triage.test_logging import PROGRAM
 from wringerx.cli import main
 from wringerx.triaging.baseline import read_baseline
 from wringerx.triaging.log import read_log
-
-HERE = Path(__file__).parent
 
 
 @pytest.mark.parametrize(
@@ -71,11 +70,6 @@ def test_the_python_function(triage):
         wringerx.triage("io.scm", record="a.log", repeat=1)
 
 
-def test_files_of_format_1_are_still_read(triage):
-    _, document = triage("--baseline", HERE / "format-1.baseline", HERE / "format-1.log")
-    assert (document["verdict"], document["calls"], document["ending"]) == ("software", 20, "check")
-
-
 def test_a_log_or_a_baseline_that_is_cut_anywhere_is_refused(triage):
     triage("io.scm --record a.log")
     for name, read, shortest in (("a.log", read_log, 0), ("a.baseline", read_baseline, 40)):
@@ -121,7 +115,7 @@ def test_a_baseline_from_another_elf_is_refused(triage):
     ],
 )
 def test_bad_input(triage, arguments, message):
-    Path("a.log").write_bytes(log := (HERE / "format-1.log").read_bytes())
+    Path("a.log").write_bytes(log := (RELEASES[0] / "failed.log").read_bytes())
     Path("newer.log").write_bytes(log.replace(b"log 1", b"log 2", 1))
     baseline = json.loads(Path("a.baseline").read_text())
     Path("newer.baseline").write_text(json.dumps(baseline | {"format": 2}))

@@ -1,0 +1,2 @@
+(import (wringerx bits))
+(flip-at (nth 14 (call sensor_read)) sum 3)

@@ -1,0 +1,26 @@
+;; The bundled predicates and faults, with their options.
+(import (wringerx intermittent) (wringerx integrity) (wringerx tasks) (wringerx peripherals)
+        (wringerx power) (wringerx bits))
+(firmware "fixed.elf" (until app_done) (keep-going) (accept "accepted.txt"))
+
+(define-event checkpoint-start (call save_state))
+(define-event checkpoint       (return save_state))
+(define-event restore          (return load_state))
+
+(restores-match state (except state.noise))
+(makes-progress state.samples (within (ms 50)))
+(not-starved checkpoint (boots 10))
+(stays-fresh state.peak (within 500) (at checkpoint))
+(peripherals-match P1 TA0 (except P1IE))
+(reads-repeat state.total)
+(monotonic state.samples (wrapping) (from restore))
+(transitions valid_slot (NO_SLOT 0) (0 1) (1 0))
+(stack-bound 200)
+
+(fail-at (nth 7 checkpoint-start) (delay 100))
+(fail-every 9000 12000)
+(fail-randomly checkpoint 0.1)
+(flip-at (nth 2 checkpoint-start) state.noise 3)
+(flip-randomly checkpoint-start state.noise 0.1)
+(stick-at (nth 30 checkpoint-start) state.noise 0 1)
+(on finish (output state.total state.peak))
