@@ -286,6 +286,7 @@ class Runner:
             warnings=list(dict.fromkeys(warnings)),
             device=on_device.device if on_device else None,
             supply=str(supply) if (supply := session.settings.supply) else None,
+            nv=session.code.chip.nv,
         )
 
     def _setting_warnings(self) -> Iterator[str]:

@@ -84,6 +84,7 @@ class Summary:
     warnings: list[str] = field(default_factory=list)
     device: RealDevice | None = None  # None: the simulator
     supply: str | None = None
+    nv: list[tuple[int, int]] = field(default_factory=list)  # each with its start and size
 
 
 @dataclass(frozen=True)

@@ -84,6 +84,11 @@ class Chip:
     def region_at(self, address: int) -> Region | None:
         return next((r for r in self.regions if r.start <= address < r.end), None)
 
+    @property
+    def nv(self) -> list[tuple[int, int]]:
+        """The start and size of each region that is taken as non-volatile."""
+        return [(region.start, region.size) for region in self.regions if region.kind == "nv"]
+
     def register_name(self, address: int) -> str | None:
         """Of a register that holds this byte: one that starts there, and is no mere half."""
         holders = [r for r in self.registers.values() if 0 <= address - r.address < r.size]

@@ -31,8 +31,11 @@ def failure(message: str, so_far: Outcome | None = None) -> Document:
 
 
 def chip_fields(chip: Chip) -> Document:
-    regions = [{"start": r.start, "size": r.size} for r in chip.regions if r.kind == "nv"]
-    return {"chip": chip.name, "nv": regions}
+    return {"chip": chip.name, "nv": nv_fields(chip.nv)}
+
+
+def nv_fields(nv: Sequence[tuple[int, int]]) -> list[Document]:
+    return [{"start": start, "size": size} for start, size in nv]
 
 
 def run_document(outcome: Outcome) -> Document:

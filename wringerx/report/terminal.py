@@ -41,12 +41,12 @@ def one_line(text: str) -> str:
 
 
 def chip_line(chip: Chip) -> str:
-    regions = ", ".join(f"{r.start:#x}..{r.end - 1:#x}" for r in chip.regions if r.kind == "nv")
-    return (
-        f"{chip.name}, non-volatile at {regions}"
-        if regions
-        else f"{chip.name}, with no non-volatile memory"
-    )
+    return f"{chip.name}, {nv_text(chip.nv)}"
+
+
+def nv_text(nv: Sequence[tuple[int, int]]) -> str:
+    regions = ", ".join(f"{start:#x}..{start + size - 1:#x}" for start, size in nv)
+    return f"non-volatile at {regions}" if regions else "with no non-volatile memory"
 
 
 def frame_text(frame: Frame) -> str:

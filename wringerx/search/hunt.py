@@ -211,7 +211,7 @@ def _refuse_futile(session: Session) -> None:
         )
         raise InputError("a hunt needs an end point", hint)
     chip = session.code.chip
-    if not any(region.kind == "nv" for region in chip.regions):
+    if not chip.nv:
         raise InputError(
             f"{chip.name} has no non-volatile memory, so every boot would be like the first",
             nv_hint(session.code),

@@ -214,7 +214,7 @@ def _refuse_futile(session: Session) -> None:
             "a budget cannot end at a time, since that counts from each boot",
             "end at a function, or write --until '(nth 100 checkpoint)'",
         )
-    if not any(region.kind == "nv" for region in chip.regions):
+    if not chip.nv:
         raise InputError(
             f"{chip.name} has no non-volatile memory, so no checkpoint would last",
             nv_hint(session.code),

@@ -13,7 +13,7 @@ from wringerx.campaign.statistics import (
 from wringerx.campaign.summary import Counts, Group, HuntSummary, Limit, Summary, TableSummary
 from wringerx.report.campaign.ranking import worst_first
 from wringerx.report.campaign.verdict import doubts, verdict
-from wringerx.report.documents import Document, run_document, success
+from wringerx.report.documents import Document, nv_fields, run_document, success
 from wringerx.session.outcome import Outcome
 
 
@@ -106,6 +106,7 @@ def campaign_document(summary: Summary) -> Document:
         "firmware": summary.firmware,
         "sha256": summary.sha256,
         "chip": summary.chip,
+        "nv": nv_fields(summary.nv),
         "target": device.target if device else "sim",
         "power": device and device.power,
         "seed": summary.seed,

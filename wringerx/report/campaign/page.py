@@ -14,6 +14,7 @@ from wringerx.report.campaign import fault_map, wording
 from wringerx.report.campaign.ranking import SHOWN_ORDER, by_function, example, whole, worst_first
 from wringerx.report.campaign.verdict import table_doubts, verdict
 from wringerx.report.pages import asset, templates
+from wringerx.report.terminal import nv_text
 from wringerx.spelling import counted
 from wringerx.version import __version__
 
@@ -127,6 +128,7 @@ def _render(summary: Summary, db: str) -> str:
     script = asset("campaign", "page.js")
     return environment.get_template("page.html").render(
         summary=summary,
+        nv=nv_text(summary.nv),
         db=db,
         version=__version__,
         verdict=verdict(summary),

@@ -10,7 +10,7 @@ from wringerx.report.campaign import wording
 from wringerx.report.campaign.ranking import SHOWN_ORDER, by_function, example, whole, worst_first
 from wringerx.report.campaign.verdict import doubts, verdict
 from wringerx.report.campaign.wording import percent
-from wringerx.report.terminal import labelled, one_line
+from wringerx.report.terminal import labelled, nv_text, one_line
 from wringerx.spelling import counted
 
 _MOST_GROUPS = 3
@@ -82,7 +82,9 @@ def _hunt_lines(hunt: HuntSummary, db: str) -> Iterator[str]:
 
 
 def summary_lines(summary: Summary, db: str) -> Iterator[str]:
-    yield one_line(f"{summary.firmware} on {summary.chip}; seed {summary.seed}")
+    yield one_line(
+        f"{summary.firmware} on {summary.chip}, {nv_text(summary.nv)}; seed {summary.seed}"
+    )
     if device := summary.device:
         yield one_line(f"through {device.target}; power failures by {device.power}")
     if summary.tables:
