@@ -1,10 +1,13 @@
 """The static inputs and outputs, held against what the source does."""
 
+import struct
+
 import pytest
 
 from tests.explain.boards import explain
 from tests.toolchain import build_avr, build_cortex_m, build_msp430
 from wringerx.explaining.interfaces import interfaces_of
+from wringerx.firmware import Firmware
 from wringerx.report.explain.interfaces import interface_fields, interface_lines
 from wringerx.session.device import open_device
 from wringerx.session.settings import Settings
@@ -152,3 +155,28 @@ def test_a_link_whose_data_register_has_an_unusual_name_gets_a_warning(tmp_path)
 def test_on_avr_what_follows_a_wait_is_no_start_up(tmp_path):
     source = "#include <avr/io.h>\nint main(void) { while (PINC & 1); UDR0 = 1; for (;;); }"
     assert summary(found_in(build_avr(tmp_path, source)).outputs) == {"USART0": ("serial",)}
+
+
+RTOS = """
+#define WORD(at) (*(volatile unsigned *)(at))
+void (*volatile first_task)(void);
+static void blink(void) { for (;;) WORD(0x40020014) = 32; }
+void IRQ3_Handler(void) { for (;;) {} }
+int main(void) { WORD(0x40023830) = 1; first_task = blink; __asm__ volatile("svc 0"); }
+__asm__(".global start\\n.thumb_func\\nstart: b start");
+"""
+
+
+def test_main_and_tasks_count_though_no_call_leads_there_and_a_spin_is_no_input(tmp_path):
+    elf = build_cortex_m(tmp_path, RTOS, "-Wl,-e,start")
+    reset = Firmware.load(elf).lookup("Reset_Handler").address + 1
+    start = Firmware.load(elf).entry + 1
+    elf.write_bytes(
+        elf.read_bytes().replace(
+            struct.pack("<2I", 0x20010000, reset), struct.pack("<2I", 0x20010000, start)
+        )
+    )
+    found = found_in(elf)
+    assert [
+        list(summary(kind)) for kind in (found.inputs, found.outputs, found.startup_outputs)
+    ] == [[], ["0x40020000"], ["0x40023800"]]

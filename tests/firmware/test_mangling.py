@@ -24,7 +24,8 @@ def test_cplusplus_goes_by_the_names_in_its_source(tmp_path):
     for name, value in {"app::level": 3, "level": 3, "count": 5, "loop::turns": 7}.items():
         assert firmware.read(firmware.lookup(name).address, 1) == bytes([value])
     assert firmware.lookup("loop") == firmware.lookup("_Z4loopv")
-    assert firmware.function_at(firmware.lookup("hidden").address).name == "hidden"
+    assert firmware.locate(firmware.lookup("hidden").address).function == "hidden"
+    assert firmware.locate(firmware.lookup("write@1").address).function == "app::Port::write"
     with pytest.raises(InputError, match="ambiguous") as refusal:
         firmware.lookup("Port::write")
     assert "`_ZN3app4Port5writeEi` or `_ZN3app4Port5writeEl`" in refusal.value.hint

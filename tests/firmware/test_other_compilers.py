@@ -251,3 +251,17 @@ def test_a_register_that_is_changed_in_place_still_holds_its_variable(gcc):
 def test_a_bit_field_s_storage_unit_may_begin_before_its_struct(gcc, name):
     field = gcc.find_type(name).member("field")
     assert (field.offset, field.bit_offset, field.bit_size) == (0, 0, 14)
+
+
+def test_keils_compiler_keeps_the_types_in_another_unit_and_marks_no_prototypes(tmp_path):
+    work = function("work", parameter("first", register(12)))
+    source = code("work", "ret") + code("main", "ret") + debug_sections("ArmCC", [work], [INT])
+    (first,) = MSP430.load(tmp_path, {"a.S": source}, "-g0").lookup("work").parameters
+    assert (first.name, first.type.name) == ("first", "int")
+
+
+def test_a_weak_handler_in_assembly_gives_way_to_the_one_that_is_linked(tmp_path):
+    weak = Entry("subprogram", name="tick", low_pc=".Lweak", high_pc=".Lweak_end")
+    source = code("tick", "ret") + code("main", "ret\n.Lweak: jmp .Lweak\n.Lweak_end:")
+    firmware = MSP430.load(tmp_path, {"a.S": source + debug_sections("Assembler", [weak])}, "-g0")
+    assert firmware.read(firmware.lookup("tick").address, 2) == b"\x30\x41"

@@ -61,7 +61,9 @@ def test_a_pass_says_what_was_not_tried(tmp_path):
 
 def test_a_search_that_is_cut_short_at_once_blames_no_trigger():
     outcome = hunt(SCRIPT, elf=FOLDER / "fixed.elf", timeout=0.001).outcome
-    assert outcome.doubts == ["the search timed out after 0.001 s (--timeout)"]
+    timed_out, remedy = outcome.doubts
+    assert timed_out == "the search timed out after 0.001 s (--timeout)"
+    assert f"a fade from each of the {outcome.cycles:,} cycles" in remedy
 
 
 def test_a_run_that_one_charge_lasts_proves_nothing():

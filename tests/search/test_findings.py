@@ -39,6 +39,14 @@ def test_a_finding_names_its_window_its_hazard_and_what_differs(tmp_path):
     assert (finding.points, finding.is_bricked) == (3, False)
 
 
+def test_an_end_that_counts_is_named_as_a_cause_of_a_wrong_result(tmp_path):
+    flags = build(tmp_path, "msp430", SUMS)
+    for until, warnings in (("done", 0), ("(nth 3 (write next))", 1)):
+        outcome = hunt(RESULT, **{**flags, "until": until}).outcome
+        assert outcome.failures
+        assert sum("counts across boots" in text for text in outcome.warnings) == warnings
+
+
 STUCK = """
 NV volatile uint8_t is_busy, other;
 int main(void) {

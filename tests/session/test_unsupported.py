@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+from examples.build import MSP430
 from tests.scripts import run
 from tests.toolchain import build_avr, build_cortex_m, build_msp430, require
 from wringerx.errors import TargetError
@@ -66,6 +67,22 @@ def test_an_msp430_with_the_same_memory_and_other_registers(tmp_path):
         run("", elf=elf, until="done")
     assert run("", elf=elf, until="done", chip="msp430fr5969").stop == "finished"
     assert run("", elf=linked_with(tmp_path, "WDTCTL", 0x15C), until="done").stop == "finished"
+
+
+def with_fram_from(folder, start, *flags):
+    layout = (MSP430 / "msp430fr5969.ld").read_text(encoding="utf-8").replace("0x0800", "0x0400")
+    layout = layout.replace("0x4400, LENGTH = 0xbb80", f"{start}, LENGTH = 0x3000")
+    return build_msp430(folder, {"app.c": program(""), "a.ld": layout}, "-Wl,-T,a.ld", *flags)
+
+
+def test_an_image_that_starts_at_the_fram_of_a_smaller_msp430_is_for_that(tmp_path):
+    assert run("", elf=with_fram_from(tmp_path, 0xC200), until="done").chip.name == "msp430fr5739"
+
+
+def test_no_chip_is_suggested_that_lacks_the_memory(tmp_path):
+    with pytest.raises(TargetError, match="not simulated") as refusal:
+        run("", elf=with_fram_from(tmp_path, 0x3D00, "-Wl,--defsym=WDTCTL=0x1cc"))
+    assert refusal.value.hint == "describe the chip with --chip FILE.toml"
 
 
 def test_an_avr_with_other_vectors_than_the_chip_that_is_named(tmp_path):

@@ -159,6 +159,18 @@ def test_a_run_that_ends_by_time_says_that_the_firmware_is_stuck(images, family,
     assert not run(choosing(0), **flags).has_blind_spot
 
 
+def test_each_enabled_interrupt_is_offered(images):
+    script = choosing(1) + "(on (after 50) (poke! NVIC_ISER1 6))"
+    doubt = run(script, elf=images["arm"], until="done").doubts[-1]
+    assert doubt.endswith("(raise! IRQ5)), or the same for `IRQ33` or `IRQ34`")
+
+
+def test_a_port_whose_file_is_used_up_needs_more_of_it(images, tmp_path):
+    (tmp_path / "typed").write_bytes(b"no stop")
+    flags = {"elf": images["avr"], "until": "done", "uart_in": (str(tmp_path / "typed"),)}
+    assert run(choosing(5), **flags).doubts[-1].endswith("add more bytes to its --uart-in")
+
+
 def test_a_wait_that_the_script_serves_is_not_told(images):
     script = "(on (every (ms 1)) (set-pin! 'P1.3 (modulo (hits) 2)))"
     assert run(choosing(1) + script, elf=images["msp430"], until="(after (ms 20))").warnings == []

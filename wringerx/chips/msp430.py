@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 _ISA, _MSP430X = 4, 2  # a build attribute and its value
 _REGISTERS_END = 0x1000
+_LEAST_MAIN = 0x4000  # RAM and the information memory lie below
 
 
 def _has_instructions(chip: "Chip", firmware: "Firmware") -> bool:
@@ -23,6 +24,15 @@ def check_core(firmware: "Firmware", chip: "Chip") -> None:
             f"{firmware.path} is built for the MSP430X, whose instructions {chip.name} lacks",
             'choose another --chip, or give its file core = "msp430x"',
         )
+
+
+def _fills_from_start(chip: "Chip", firmware: "Firmware") -> bool:
+    """An image for a small chip fits a bigger one too, but starts in the middle of its memory."""
+    main = chip.region_at(chip.vectors["RESET"])
+    lowest = min(
+        (s.load_address for s in firmware.sections if s.load_address >= _LEAST_MAIN), default=0
+    )
+    return main is not None and main.kind == "nv" and main.start == lowest
 
 
 def possible_chips(firmware: "Firmware", chips: Sequence["Chip"]) -> list["Chip"]:
@@ -42,11 +52,15 @@ def possible_chips(firmware: "Firmware", chips: Sequence["Chip"]) -> list["Chip"
         if _has_instructions(chip, firmware)
     }
     if possible := [chip for chip, registers in misplaced.items() if not registers]:
-        return possible
-    nearest = min(misplaced, key=lambda chip: len(misplaced[chip]))
+        return sorted(possible, key=lambda chip: not _fills_from_start(chip, firmware))
+    roomy = [
+        chip for chip in misplaced if all(chip.maps(s.address, s.size) for s in firmware.sections)
+    ]
+    nearest = min(roomy or misplaced, key=lambda chip: len(misplaced[chip]))
     register = misplaced[nearest][0]
+    otherwise = f", or run it on --chip {nearest.name} all the same" if roomy else ""
     raise TargetError(
         f"{firmware.path} is for an MSP430 that is not simulated: its {register.name} is at "
         f"{linked[register.name]:#06x}, and that of {nearest.name} at {register.address:#06x}",
-        f"describe the chip with --chip FILE.toml, or run it on --chip {nearest.name} all the same",
+        f"describe the chip with --chip FILE.toml{otherwise}",
     )

@@ -27,8 +27,6 @@ from wringerx.firmware.symbols import symbol_definitions
 
 Entity = Variable | Constant | Function
 
-_ASSEMBLY = 0x8001  # the language code
-
 
 def children_of(scope: Entry) -> Iterator[Entry]:
     """Old GCCs list parameters a second time after the `...`, with the wrong locations."""
@@ -170,12 +168,14 @@ def _has_signature(function: Entry) -> bool:
     """Assemblers and `-g1` describe functions too, but not what they take and return."""
     origin = function.origin
     unit = origin.unit
-    if unit.root.number("language") in (None, _ASSEMBLY) or "Assembler" in unit.producer:
+    if unit.is_assembly:
         return False
     # TI's compiler writes a unit for each function, and others for the types.
     if unit.producer.startswith("TI "):
         return any(other.has_types for other in unit.info.units)
-    return unit.has_types or origin.has("prototyped")
+    # Keil's does so too, and marks no prototypes.
+    is_typed = any(entry.has("type") for entry in (origin, *declared_parameters(origin)))
+    return unit.has_types or origin.has("prototyped") or is_typed
 
 
 def _completed(type: CType, size: int) -> CType:

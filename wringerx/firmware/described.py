@@ -146,6 +146,11 @@ class Described:
                 body.name = body.symbols[0].name if body.symbols else body.name
                 body.is_minor = True
                 yield body
+        # Keil's assembler describes the weak handlers that the linker has passed over.
+        if origin.unit.is_assembly and not function.symbols:
+            function.is_minor |= any(
+                s.is_global for s in self._symbols_named.get(function.name, ())
+            )
         if not whole and not function.copies:
             function.absence = "no code is left of it"
             if bodies:

@@ -35,7 +35,7 @@ def calls_at(catalogue: Catalogue, lines: SourceLines, address: int) -> Iterator
     entry = owner.entry if owner else None
     row = lines.row_at(address, entry.unit if entry else None)
     file, line = (row.file, row.line) if row else (None, 0)
-    name = owner.name if owner else None
+    name = "::".join((*owner.scope, owner.name)) if owner else None
     if entry is not None:
         try:
             name = entry.name

@@ -1,5 +1,6 @@
 """What a hunt's verdict rests on, and what it leaves open, in words."""
 
+import re
 from collections.abc import Iterator
 
 from wringerx.lang.module import UNTIL_RANK
@@ -10,6 +11,7 @@ from wringerx.session.session import Session
 from wringerx.spelling import phrase
 
 _MOST_READS = 5
+_COUNTED_END = re.compile(r"\(nth\s")
 _EARLY_OUTPUTS = (
     "outputs that are made before `finish` are not compared, since a failure repeats them"
 )
@@ -26,12 +28,18 @@ def ends_by_time(session: Session) -> bool:
     )
 
 
-def doubts(hunt: Hunt, timeout: float) -> Iterator[str]:
+def doubts(session: Session, hunt: Hunt, timeout: float) -> Iterator[str]:
     """Why it proves nothing that it found nothing."""
     if hunt.outcome.outputs and not hunt.outcome.result:
         yield f"{_EARLY_OUTPUTS}; keep the values, and give them in (on finish (output ...))"
     if hunt.bound == "timeout":
         yield f"the search timed out after {timeout:g} s (--timeout)"
+        if session.hold is not None and not hunt.covered:
+            yield (
+                f"it runs a fade from each of the {hunt.outcome.cycles:,} cycles: choose an "
+                "earlier `until`, set the supply's `hold` just above the warning, or sample the "
+                "cycles in a campaign of power failures by time"
+            )
     elif hunt.bound == "memory":
         yield "the search ran out of memory (--memory)"
     elif hunt.bound == "interrupt":
@@ -44,6 +52,13 @@ def warnings(session: Session, hunt: Hunt) -> Iterator[str]:
         yield (
             f"a stuck device reaches `{session.settings.until}` too, so only a check such as "
             "`makes-progress` can show a hang"
+        )
+    is_wrong = any(finding.violation.id == "wrong-result" for finding in hunt.findings)
+    if is_wrong and _COUNTED_END.search(str(session.settings.until)):
+        yield (
+            f"`{session.settings.until}` counts across boots, so code that a failure repeats can "
+            "end the run early, with a wrong result; end it by the firmware's own state, with "
+            "`given`"
         )
     if len(outcome.outputs) > len(outcome.result) and (outcome.result or outcome.failures):
         yield _EARLY_OUTPUTS

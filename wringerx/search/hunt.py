@@ -171,7 +171,7 @@ class Hunter:
         else:
             if endings and hunt.bound is None:
                 hunt.bound = "accepted"
-            outcome.doubts += caveats.doubts(hunt, self._settings.timeout)
+            outcome.doubts += caveats.doubts(session, hunt, self._settings.timeout)
             is_proof = is_closed and not endings and not outcome.doubts
             hunt.verdict = "exhausted" if is_proof else "bounded"
             hunt.assumptions = list(caveats.assumptions(session, hunt))

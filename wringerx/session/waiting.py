@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import count
 
 from wringerx.chips import Peripheral
 from wringerx.chips.models import peripheral_model
@@ -10,7 +11,7 @@ from wringerx.probe.events import Stopped
 from wringerx.session.holding import hold_of
 from wringerx.session.node import Node
 from wringerx.sim import Wait
-from wringerx.spelling import phrase
+from wringerx.spelling import listing, phrase
 from wringerx.supply.levels import levels_of
 from wringerx.supply.spec import Wave
 
@@ -113,13 +114,15 @@ def _input_for(node: Node, wait: Wait) -> str:
     if owner and owner.pins:
         return _toggle_polled(node, [port for port in owners if port.pins])
     if owner and model and model.is_serial:
-        return f"--uart-in {owner.name}=FILE"
+        is_fed = owner.name in node.simulator.fed_ports
+        return "more bytes to its --uart-in" if is_fed else f"--uart-in {owner.name}=FILE"
     if model and model.is_analog:
         return "(on (after 1000) (set-adc! CHANNEL VALUE))"
     if wait.is_polled:
         return f"(answer {name or hex(wait.address)} VALUE)"
-    interrupt = _enabled_irq(node, wait.address, name or "") or "INTERRUPT"
-    return f"(on (every (ms 1)) (raise! {interrupt}))"
+    first, *others = list(_enabled_irqs(node)) or ["INTERRUPT"]
+    also = f", or the same for {listing(others, 'or')}" if others else ""
+    return f"(on (every (ms 1)) (raise! {first})){also}"
 
 
 def _toggle(pin: str) -> str:
@@ -156,13 +159,15 @@ def _enabled_pins(node: Node, port: Peripheral, address: int) -> Iterator[str]:
             yield from port.pins[first + external : first + external + 1]
 
 
-def _enabled_irq(node: Node, address: int, register: str) -> str | None:
-    """By its name in an SVD file, if there is one."""
-    index, vectors = register.removeprefix("NVIC_ISER"), node.code.chip.vectors
-    for bit in _set_bits(node, address, 4) if index.isdigit() else ():
-        vector = vectors.get(f"IRQ{_IRQS_IN_REGISTER * int(index) + bit}")
-        return next((name for name, number in vectors.items() if number == vector), None)
-    return None
+def _enabled_irqs(node: Node) -> Iterator[str]:
+    """By their names in an SVD file, if there is one."""
+    chip = node.code.chip
+    for index in count():
+        if not (register := chip.registers.get(f"NVIC_ISER{index}")):
+            return
+        for bit in _set_bits(node, register.address, 4):
+            vector = chip.vectors.get(f"IRQ{_IRQS_IN_REGISTER * index + bit}")
+            yield from [name for name, number in chip.vectors.items() if number == vector][:1]
 
 
 def _owners(node: Node, address: int) -> Iterator[Peripheral]:

@@ -66,6 +66,7 @@ class Simulator:
         self.target = owned(lib.wx_sim_target(device), lambda _: None, needs=self._device)
         if not mould:
             set_currents(device, self.chip)
+        self.fed_ports: set[str] = set()
         self.supply: Supply | None = None
         self._feeder: Feeder | None = None
         if supply:
@@ -228,6 +229,7 @@ class Simulator:
         index = self.chip.peripherals.index(peripheral)
         if not lib.wx_sim_serial_input(self._device, index, data, len(data)):
             raise TargetError("there is not enough memory for the serial input")
+        self.fed_ports.add(peripheral.name)
 
     def serial_unread(self, peripheral: Peripheral) -> int:
         return int(lib.wx_sim_serial_unread(self._device, self.chip.peripherals.index(peripheral)))

@@ -20,7 +20,7 @@ class Calls:
     def __init__(self, flow: FlowGraph, known: Mapping[int, Registers]) -> None:
         self._flow = flow
         reset = flow.code.handlers().get("RESET")  # A jump there starts another boot.
-        self._pointed_to = functions_pointed_to(flow, known)
+        self.pointed_to = functions_pointed_to(flow, known)
         self._paths = {
             at: tuple(to for to in flow.graph[at] if to != reset) for at in flow.instructions
         }
@@ -65,7 +65,7 @@ class Calls:
         if found.flow is Flow.CALL and found.target in self._paths:
             return [found.target]
         is_indirect = found.flow is Flow.INDIRECT_CALL or at in self._flow.unresolved
-        return self._pointed_to if is_indirect else ()
+        return self.pointed_to if is_indirect else ()
 
 
 def sleeps(instruction: Instruction) -> bool:

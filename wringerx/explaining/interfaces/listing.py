@@ -18,6 +18,7 @@ from wringerx.explaining.interfaces.roles import (
     kind_of_vector,
 )
 from wringerx.explaining.interfaces.uses import Use, Uses
+from wringerx.isa import Flow
 from wringerx.spelling import listing
 
 _BLOCK = 0x400  # the usual size of a Cortex-M's peripheral
@@ -64,7 +65,10 @@ class _Finder:
 
     def find(self) -> Interfaces:
         code, handlers = self._code, dict(self._handlers())
-        live = self._calls.within([code.firmware.entry, *code.handlers().values()])
+        live = self._calls.within([*self._starts(), *code.handlers().values()])
+        # No call need lead to the tasks of an RTOS.
+        tasks = self._calls.pointed_to - live
+        live |= self._calls.within(tasks)
         uses = list(self._uses.among(live))
         inputs: dict[str, Interface] = {}
         for vector, entry in handlers.items():
@@ -74,7 +78,7 @@ class _Finder:
                 interface.functions.add(self._function_name(entry))
         reads = [use for use in uses if not use.writes]
         waits = [use.site for use in reads if self._note(inputs, use) not in (None, "time")]
-        late = self._after_startup(live, handlers.values(), waits)
+        late = self._after_startup(live, [*handlers.values(), *tasks], waits)
         outputs: dict[str, Interface] = {}
         early: dict[str, Interface] = {}
         for use in uses:
@@ -89,16 +93,28 @@ class _Finder:
             list(self._warnings(uses, {*inputs, *outputs, *early})),
         )
 
+    def _starts(self) -> list[int]:
+        """Keil's start-up code reaches `main` by ways that cannot be followed."""
+        firmware = self._code.firmware
+        mains = [one.address for one in firmware.functions() if one.name == "main"]
+        reset = self._code.handlers().get("RESET")  # On AVR the entry is only a jump to it.
+        return [firmware.entry, *filter(None, [reset, *mains])]
+
     def _handlers(self) -> Iterator[tuple[str, int]]:
-        """A handler that several vectors share, and that stores nothing, is a stopgap."""
+        """A stopgap only spins, or serves several vectors and stores nothing."""
         vectors: dict[int, tuple[str, int]] = {}
         for name, entry in self._code.handlers().items():  # An SVD's names come first.
             vectors.setdefault(self._code.chip.vectors[name], (name, entry))
         sharers = Counter(entry for _, entry in vectors.values())
         reset = self._code.handlers().get("RESET")
         for name, entry in vectors.values():
-            if entry != reset and (sharers[entry] == 1 or self._stores(entry)):
+            is_own = sharers[entry] == 1 and not self._spins(entry)
+            if entry != reset and (is_own or self._stores(entry)):
                 yield name, entry
+
+    def _spins(self, entry: int) -> bool:
+        reached = self._calls.within([entry])
+        return all(self._flow.instructions[at].flow is Flow.JUMP for at in reached)
 
     def _stores(self, entry: int) -> bool:
         return any(
@@ -110,8 +126,7 @@ class _Finder:
     def _after_startup(self, live: set[int], handlers: Iterable[int], waits: list[int]) -> set[int]:
         """Start-up ends at a sleep or an input other than time, and has no loop or handler."""
         calls = self._calls
-        entry = self._code.firmware.entry  # On AVR it is only a jump to the reset handler.
-        main = calls.within([entry, self._code.handlers().get("RESET", entry)])
+        main = calls.within(self._starts())
         ends = {at for at in main if sleeps(self._flow.instructions[at])} | main.intersection(waits)
         return calls.within(handlers) | calls.after(ends, main) | calls.in_loops(live)
 

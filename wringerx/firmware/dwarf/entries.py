@@ -25,6 +25,7 @@ _TAGS = {
 _ATTRIBUTES = {code: name.removeprefix("DW_AT_") for name, code in ENUM_DW_AT.items()}
 _UNIT_REFERENCES = ("ref1", "ref2", "ref4", "ref8", "ref_udata")
 _TYPE_UNITS, _SPLIT_UNITS = (2, 6), (4, 5)
+_ASSEMBLY = 0x8001  # the language code
 _MAX_ORIGINS = 8
 _MAX_NESTING = 200
 _encoding = cache(Encoding)
@@ -201,6 +202,10 @@ class Unit:
             entry.tag.endswith("_type") and entry.tag != "unspecified_type"
             for entry in self.entries.values()
         )
+
+    @property
+    def is_assembly(self) -> bool:
+        return self.root.number("language") in (None, _ASSEMBLY) or "Assembler" in self.producer
 
     @property
     def is_split(self) -> bool:

@@ -32,8 +32,9 @@ def _fields(one: Interface) -> Document:
 
 def interface_lines(found: Interfaces, board: str | None = None) -> Iterator[str]:
     """`board` is the one whose LEDs are assumed."""
-    yield from _part("inputs", found.inputs)
-    yield from _part("outputs", found.outputs)
+    nothing = "none, unless through a pointer" if found.unresolved_accesses else "none"
+    yield from _part("inputs", found.inputs, nothing)
+    yield from _part("outputs", found.outputs, nothing)
     if found.startup_outputs:
         yield f"written only at start-up: {', '.join(one.name for one in found.startup_outputs)}"
     if board and any(one.kind == "LEDs" for one in (*found.outputs, *found.startup_outputs)):
@@ -42,9 +43,9 @@ def interface_lines(found: Interfaces, board: str | None = None) -> Iterator[str
         yield f"not followed: {count:,} access{'es' * (count > 1)} through pointers"
 
 
-def _part(title: str, interfaces: Sequence[Interface]) -> Iterator[str]:
+def _part(title: str, interfaces: Sequence[Interface], nothing: str) -> Iterator[str]:
     kinds = ", ".join(dict.fromkeys(one.kind for one in interfaces))
-    yield click.style(f"{title}: {kinds or 'none'}", bold=True)
+    yield click.style(f"{title}: {kinds or nothing}", bold=True)
     width = max((len(one.name) for one in interfaces), default=0)
     for one in interfaces:
         means = [
