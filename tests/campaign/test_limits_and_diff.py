@@ -101,6 +101,14 @@ def test_a_check_that_fires_is_worse_only_after_a_power_failure():
     assert difference(old, new).worse[0] == Change("flips", "table", None, "detected", 0, 9)
 
 
+def test_the_whole_device_is_not_compared_again_as_a_place():
+    old, new = (
+        replace(one, places=[replace(one.places[0], name="the device", area=None)])
+        for one in (table(1, 100), table(9, 100))
+    )
+    assert {change.kind for change in difference(old, new).worse} == {"table", "function"}
+
+
 def test_what_cannot_be_compared_is_said():
     same, other = table(1, 100), table(1, 100, name="other")
     old = summary_of(same, other, table(1, 100, name="old"))

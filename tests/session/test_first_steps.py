@@ -2,6 +2,7 @@
 
 import pytest
 
+import wringerx
 from tests.scripts import ANY_FIRMWARE, EXAMPLES, error, outputs, run
 from tests.search.hunts import hunt
 from tests.toolchain import build_avr, build_cortex_m
@@ -141,3 +142,10 @@ def test_load_needs_no_script():
 def test_a_c_librarys_path_is_shortened():
     frame = Frame(16, "exit", "../" * 8 + "newlib/exit.c", 5)
     assert frame_text(frame) == "exit at .../newlib/exit.c:5 (0x0010)"
+
+
+def test_a_campaign_keeps_apart_functions_of_one_name(meter, tmp_path):
+    file = tmp_path / "skips.toml"
+    file.write_text('[[faults]]\nmodel = "instruction-skip"\nduring = ["Stage::run", "main"]\n')
+    (table,) = wringerx.run_campaign(file, jobs=1, **meter).json["tables"]
+    assert {group["name"] for group in table["functions"]} == {"app::Stage::run", "main"}

@@ -105,6 +105,8 @@ def _counts(table: TableSummary) -> Counter[Key]:
     for subject in (*subjects, *FAILURES):
         counts["table", None, subject] = count_of(subject, table.outcomes)
     for kind, groups in (("place", table.places), ("function", table.functions)):
+        if kind == "place" and [group.area for group in groups] == [None]:
+            continue  # The whole device would repeat the table.
         for group in groups:
             for subject in subjects:
                 counts[kind, group.name, subject] += count_of(subject, group.outcomes)

@@ -139,10 +139,13 @@ class Tally:
             raise MemoryError
         functions: dict[Hashable, Sum] = defaultdict(Sum)
         lines: dict[Hashable, Sum] = defaultdict(Sum)
-        locate = cache(self._session.code.firmware.locate)
+        firmware = self._session.code.firmware
+        locate = cache(firmware.locate)
         for at in counts[0 : count[0]]:
             where = locate(at.pc)
-            name = where.function or "outside any function"
+            name, whole = where.function or "outside any function", firmware.function_at(at.pc)
+            if whole and whole.name.endswith(f"::{name}"):  # Others may have its plain name.
+                name = whole.name
             functions[name, (None, *AREAS)[at.area]].add(at.outcome, at.faults, at.row)
             if where.line:
                 lines[name, None, where.file, where.line].add(at.outcome, at.faults, at.row)
