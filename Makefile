@@ -8,7 +8,7 @@ NATIVE := $(sort $(shell find probe_fw/core wringerx/native -name '*.[ch]' -o -n
 ALL_C := $(sort $(shell find probe_fw wringerx examples tests $(wildcard benchmarks) -name '*.[ch]'))
 STRICT_C := -std=c11 -Wall -Wextra -Werror -I.
 
-.PHONY: demo test soak bench lint format warnings cortex-m4 probe sanitize clean FORCE
+.PHONY: demo test soak fuzz bench lint format warnings cortex-m4 probe sanitize clean FORCE
 .DELETE_ON_ERROR:
 
 demo: $(VENV)/installed $(VENV)/extension
@@ -21,6 +21,9 @@ EFFORT ?= 10
 
 soak: export WRINGERX_EFFORT = $(EFFORT)
 soak: test
+
+fuzz: $(VENV)/dev $(VENV)/extension
+	"$(BIN)/python" -m tests.fuzz $(ARGS)
 
 bench: $(VENV)/dev $(VENV)/extension
 	"$(BIN)/python" -m benchmarks $(ARGS)

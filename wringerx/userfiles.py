@@ -57,6 +57,8 @@ def read_start(path: Path, size: int) -> bytes:
             data = stream.read(size)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except ValueError:
+        raise InputError(f"cannot read {str(path)!a}: no file can have that name") from None
     if copies:
         copies.files[_key(path)] = data
     return data

@@ -3,6 +3,7 @@
 import random
 
 from tests.network.motes import SERIAL, nodes, shaped, write
+from wringerx.errors import TargetError
 from wringerx.lang.compiler import Script, compile_scripts
 from wringerx.lang.image import build_image
 from wringerx.lang.source import Source
@@ -48,7 +49,7 @@ def test_any_bytes_give_a_value_or_an_error(tmp_path):
         assert isinstance(event, Report)
         try:
             found = member.run.values_of(event)
-        except IndexError:  # a symbol that no script has
+        except TargetError:  # a symbol that no script has
             continue
         host = message_values(data, texts)
         assert [next(host), repr(next(host))] == [Symbol("x"), repr(found[0])]

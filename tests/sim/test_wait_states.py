@@ -62,6 +62,14 @@ def test_every_write_to_fram_waits_and_none_to_ram():
     assert waits_from_ram([RAM.start + 0x100] * 5, 0x4482) == 0
 
 
+def test_a_jump_to_itself_waits_once_for_wait_states_that_are_poked():
+    board = Board.at_main("nop")
+    board.run_to("end")
+    start = board.run_until(board.clock.instructions + 3).clock
+    board.set_word(board.simulator.chip.registers["FRCTL0"].address, 0xA530)
+    assert board.run_until(start.instructions + 10).clock.cycles - start.cycles == 10 * 2 + 3
+
+
 def test_the_cycles_are_the_same_however_the_run_is_cut_up():
     board = Board.at_main(SET_UP.format(2))
     board.run_to("end")

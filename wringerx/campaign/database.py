@@ -24,7 +24,7 @@ CREATE TABLE detectors (id INTEGER PRIMARY KEY, name TEXT);
 CREATE TABLE chunks (
     id INTEGER PRIMARY KEY, table_id INTEGER NOT NULL, experiments INTEGER NOT NULL,
     first_row INTEGER, last_row INTEGER, row_count INTEGER NOT NULL, faults INTEGER NOT NULL,
-    seconds REAL NOT NULL);
+    seconds REAL NOT NULL, checksum INTEGER NOT NULL);
 CREATE TABLE fault_rows (
     id INTEGER PRIMARY KEY, table_id INTEGER, site INTEGER, first_moment INTEGER,
     last_moment INTEGER, faults INTEGER, outcome_id INTEGER, detector_code INTEGER,

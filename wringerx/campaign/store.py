@@ -4,6 +4,7 @@ import hashlib
 import itertools
 import json
 import os
+import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -141,11 +142,10 @@ class Store:
     def add(self, batch: Batch, seconds: float) -> None:
         ids, faults = [row[0] for row in batch.rows], sum(row[5] for row in batch.rows)
         span = (min(ids, default=None), max(ids, default=None))
+        head = batch.chunk, batch.table, batch.experiments, *span, len(ids), faults, float(seconds)
+        checksum = _checksum(head, sorted(row[:8] for row in batch.rows))
         with self._file.transaction():
-            self._sql.execute(
-                "INSERT INTO chunks VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                (batch.chunk, batch.table, batch.experiments, *span, len(ids), faults, seconds),
-            )
+            self._sql.execute(f"INSERT INTO chunks VALUES ({'?, ' * 8}?)", (*head, checksum))
             places, lines, detectors = map(self._ids_of, _NAMES, batch.names)
             self._sql.executemany(
                 f"INSERT INTO fault_rows VALUES ({', '.join('?' * 13)})",
@@ -180,17 +180,19 @@ class Store:
         return float(self._query(query)[0][0])
 
     def pages_of_rows(self, table: int) -> Iterator[list[Row]]:
-        """By id. A chunk that has lost or gained faults is an error."""
+        """By id. A chunk that has changed is an error, and so is one that is in no table."""
         chunks = (
-            "SELECT id, first_row, last_row, row_count, faults FROM chunks "
-            "WHERE table_id = ? AND row_count ORDER BY id"
+            "SELECT * FROM chunks "
+            "WHERE table_id = ? OR table_id NOT IN (SELECT id FROM fault_tables) ORDER BY id"
         )
         query = f"SELECT {_ROW} FROM fault_rows WHERE id BETWEEN ? AND ? ORDER BY id"
-        for number, first, last, count, faults in self._query(chunks, table):
+        for *head, checksum in self._query(chunks, table):
+            number, _, _, first, last, *_ = head
             rows = self._query(query, first, last)
-            if len(rows) != count or sum(row[5] for row in rows) != faults:
+            if _checksum(head, rows) != checksum:
                 raise self._file.damaged(f"the rows of chunk {number} are not as they were stored")
-            yield list(map(Row._make, rows))
+            if rows:
+                yield list(map(Row._make, rows))
 
     def row(self, id: int) -> Row | None:
         found = self._query(f"SELECT {_ROW} FROM fault_rows WHERE id = ?", id)
@@ -302,6 +304,11 @@ class Store:
             return msgspec.convert(json.loads(self._bytes(name)), kind)
         except (msgspec.ValidationError, ValueError) as error:
             raise self._file.damaged(f"its `{name}` cannot be read: {error}") from None
+
+
+def _checksum(head: Sequence[object], rows: Sequence[object]) -> int:
+    """SQLite checks the structure of its pages, and not the values in them."""
+    return zlib.crc32(msgspec.msgpack.encode((head, rows)))
 
 
 def _storable(value: object) -> object:

@@ -14,6 +14,7 @@ from wringerx.userfiles import read_start
 _SYSTEM_SPACE = range(0xE000E000, 0xE000F000)
 _BIT_BAND_ALIAS = range(0x4200_0000, 0x4400_0000)
 _LARGEST_FILE = 64 << 20
+_MOST_REGISTERS = 200_000
 _BLOCK = 0x1_0000
 
 
@@ -64,15 +65,30 @@ def _read(path: Path) -> tuple[list[Register], dict[str, int], int]:
         raise InputError(f"{path} is larger than the limit of {_LARGEST_FILE >> 20} MiB")
     try:
         tree = etree.parse(io.BytesIO(data), etree.XMLParser(resolve_entities=False))
+        etree.strip_elements(tree, "fields")  # Most of a file, and of no use here.
+        if _expanded_count(tree.getroot()) > _MOST_REGISTERS:
+            raise InputError(f"{path} has more than the limit of {_MOST_REGISTERS:,} registers")
         device: Any = SVDParser(tree).get_device()
         peripherals = device.get_peripherals()
         registers = [_register(p, register) for p in peripherals for register in p.get_registers()]
         interrupts = {_name(i.name): i.value for p in peripherals for i in p.interrupts or ()}
+    except InputError:
+        raise
     except Exception as error:  # cmsis-svd lets many kinds escape on a damaged file
         raise InputError(f"{path} is not a valid SVD file: {error}") from None
     if not registers:
         raise InputError(f"{path} describes no registers", "give the vendor's .svd file")
     return registers, interrupts, (device.cpu and device.cpu.nvic_prio_bits) or 0
+
+
+def _expanded_count(element: Any) -> int:
+    """cmsis-svd makes a copy for each place in an array, and a text for each of its indices."""
+    size = (element.findtext("dim") or "").strip().lower().replace("#", "0b") or "1"
+    ends = re.fullmatch(r"\s*(\d+)-(\d+)\s*", element.findtext("dimIndex") or "")
+    indices = int(ends[2]) - int(ends[1]) + 1 if ends else 1
+    copies = max(int(size, 0 if size.startswith(("0x", "0b")) else 10), indices)
+    inner = element.iterchildren("peripherals", "peripheral", "registers", "cluster", "register")
+    return copies * max(sum(map(_expanded_count, inner)), 1)
 
 
 def _name(text: str) -> str:

@@ -10,6 +10,7 @@ from wringerx.native import lib
 from wringerx.network.member import Member
 from wringerx.network.outcome import NetworkOutcome
 from wringerx.network.wording import named
+from wringerx.probe.events import decoding
 from wringerx.session.run import never_fired
 
 
@@ -33,8 +34,9 @@ class Coverage:
     def _add(self, member: Member) -> None:
         seen = Counter[object]()
         for hits in member.tally():
-            module = member.run.programs[hits.slot].module
-            rule = module.rules[hits.rule]
+            with decoding():
+                module = member.run.programs[hits.slot].module
+                rule = module.rules[hits.rule]
             place = rule.span.source.name, rule.span.start, rule.trigger_text
             seen[place] += 1
             if member.kind.is_own(rule.span.source):

@@ -9,6 +9,7 @@ from wringerx.native import ffi, lib
 from wringerx.native.ownership import owned
 from wringerx.network.layout import Layout
 from wringerx.network.outcome import FATES, Hop, Traffic
+from wringerx.probe.events import decoding
 from wringerx.session.node import Node
 from wringerx.varint import VarintReader
 
@@ -121,7 +122,8 @@ class Record:
 
     def _hop(self, hop: Any) -> Hop:
         data = bytes(ffi.buffer(hop.bytes, hop.size))
-        tag, *values = message_values(data, self._texts) if hop.is_message else [None]
+        with decoding():  # A real node may have sent it.
+            tag, *values = message_values(data, self._texts) if hop.is_message else [None]
         return Hop(
             hop.frame or None,
             hop.cause or None,

@@ -1,8 +1,11 @@
 """What a probe tells of its own accord. messages.def names the fields."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
+from wringerx.errors import TargetError
 from wringerx.probe.frames import Message
 
 
@@ -105,3 +108,19 @@ def event_of(message: Message) -> Event:
         fields["tail"] = message.tail
     event: Event = kind(**fields)
     return event
+
+
+def misfit() -> TargetError:
+    return TargetError(
+        "the probe has sent what does not fit the scripts that it was given",
+        "reset it, and check that it has the firmware of this version of wringerx",
+    )
+
+
+@contextmanager
+def decoding() -> Iterator[None]:
+    """About a look-up of what an event names. A checksum does not show that the probe is sound."""
+    try:
+        yield
+    except (LookupError, ValueError, OverflowError, RecursionError) as error:
+        raise misfit() from error

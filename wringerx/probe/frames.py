@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from wringerx.errors import TargetError
-from wringerx.native import lib
+from wringerx.native import ffi, lib
 from wringerx.native.definitions import MESSAGES, MessageType
 from wringerx.varint import VarintReader, varints
 
@@ -14,6 +14,10 @@ _ESCAPED_END = ESCAPE + bytes([lib.WX_FRAME_ESCAPED_END])
 _ESCAPED_ESCAPE = ESCAPE + bytes([lib.WX_FRAME_ESCAPED_ESCAPE])
 _CHECKSUM_SIZE = 4
 _TYPES = list(MESSAGES.values())
+_BOUNDS = {
+    "reason": len(ffi.typeof("wx_stopped_reason").elements),
+    **dict.fromkeys(("pc", "last_pc", "address"), 1 << 32),
+}
 
 
 @dataclass(frozen=True)
@@ -70,6 +74,9 @@ def _decode(escaped: bytes) -> Message:
     reader = VarintReader(body)
     try:
         type = _TYPES[reader.number()]
-        return Message(type, {name: reader.number() for name in type.fields}, reader.rest())
+        fields = {name: reader.number() for name in type.fields}
+        if any(value >= _BOUNDS.get(name, 1 << 64) for name, value in fields.items()):
+            raise IndexError
+        return Message(type, fields, reader.rest())
     except IndexError:
         raise TargetError("the probe sent a message that this version does not know") from None

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from wringerx.errors import TargetError
 from wringerx.isa import Flow
 from wringerx.native import lib
-from wringerx.probe.events import Stopped
+from wringerx.probe.events import Stopped, decoding
 from wringerx.session.node import Node
 from wringerx.session.waiting import find_wait, remedy, waits_for_voltage
 
@@ -51,7 +51,8 @@ def crash(node: Node, stop: Stopped) -> Fatality:
     pc = stop.pc if is_in_code else stop.last_pc
     is_crash = stop.reason == lib.WX_STOPPED_CRASH
     if not node.is_simulated:
-        cause = _CRASHES[stop.detail].format(pc=f"{stop.last_pc:#06x}", address="an address")
+        with decoding():
+            cause = _CRASHES[stop.detail].format(pc=f"{stop.last_pc:#06x}", address="an address")
         return Fatality("crash", stop.last_pc, cause)
     if not is_crash and stop.detail == lib.WX_SIM_OUT_OF_PAGES:
         raise TargetError(

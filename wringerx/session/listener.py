@@ -12,7 +12,7 @@ from wringerx.lang.tree import Primitive
 from wringerx.lang.values import Value, display, is_whole, to_json, write
 from wringerx.native import lib
 from wringerx.probe import RefusedError
-from wringerx.probe.events import Event, Fault, Problem, Repeats, Report, Stopped
+from wringerx.probe.events import Event, Fault, Problem, Repeats, Report, Stopped, decoding, misfit
 from wringerx.session import endings
 from wringerx.session.accepted import bad_value_id, violation_id
 from wringerx.session.evidence import Describer
@@ -24,6 +24,7 @@ from wringerx.session.settings import Settings
 from wringerx.varint import VarintReader
 
 MAX_OUTPUT_BYTES = 4 << 20  # as the probe sends them: about a million numbers
+_FEWEST_VALUES = {lib.WX_REPORT_WARNING: 1, lib.WX_REPORT_VIOLATION: 1, lib.WX_REPORT_BAD_VALUE: 2}
 
 
 class Listener:
@@ -88,9 +89,11 @@ class Listener:
 
     def hear(self, event: Event) -> None:
         if isinstance(event, Problem):
-            error = script_error(event, self.programs, self._settings.handler_steps)
+            with decoding():
+                error = script_error(event, self.programs, self._settings.handler_steps)
             raise self._with_apt_hint(error)
-        assert isinstance(event, Report)
+        if not isinstance(event, Report):
+            raise misfit()
         if event.kind >= lib.WX_REPORT_VIOLATION:
             self._unexamined.append(event)
         elif event.kind == lib.WX_REPORT_OUTPUT:
@@ -136,8 +139,11 @@ class Listener:
 
     def values_of(self, event: Report | Repeats) -> list[Value]:
         reader, values = VarintReader(event.tail), []
-        while not reader.at_end:
-            values.append(self.programs[event.slot].module.texts.read(reader))
+        with decoding():
+            while not reader.at_end:
+                values.append(self.programs[event.slot].module.texts.read(reader))
+        if len(values) < _FEWEST_VALUES.get(getattr(event, "kind", lib.WX_REPORT_WARNING), 0):
+            raise misfit()
         return values
 
     def is_doubt(self, report: Report) -> bool:
@@ -169,7 +175,8 @@ class Listener:
         self._warn(text)
 
     def _origin(self, event: Report | Repeats) -> Primitive:
-        origin = self.programs[event.slot].bytecode.origin(event.offset)
+        with decoding():
+            origin = self.programs[event.slot].bytecode.origin(event.offset)
         return origin if isinstance(origin, Primitive) else Primitive(origin.span, "", None)
 
     def _describe(self, report: Report, values: list[Value], traced: bool) -> list[Shown]:
@@ -239,7 +246,8 @@ class Listener:
     def _add(self, violation: Violation) -> None:
         tally = [] if self.node.is_lost else self.node.probe.tally()
         faults = (event for event in tally if isinstance(event, Fault))
-        violation.faults = [moment_of(self.node, fault) for fault in faults]
+        with decoding():
+            violation.faults = [moment_of(self.node, fault) for fault in faults]
         violation.is_cycle_exact = self.node.counts_cycles
         violation.accepted = violation.id in self._accepted
         self._violations[violation.id] = violation

@@ -94,7 +94,10 @@ def seen_from(replay: Path, file: Path) -> Path:
 
 
 def beside(replay: Path, saved: Path | str) -> Path:
-    return shortest_path(Path(os.path.realpath(replay.parent / saved)))
+    try:
+        return shortest_path(Path(os.path.realpath(replay.parent / saved)))
+    except ValueError:
+        raise _damaged(replay, f"no file can have the name {str(saved)!a}") from None
 
 
 def is_replay(path: Path) -> bool:

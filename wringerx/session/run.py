@@ -7,7 +7,7 @@ from wringerx.firmware import Frame
 from wringerx.lang.compiler import Program
 from wringerx.lang.module import Role, Rule
 from wringerx.native import lib
-from wringerx.probe.events import Hits, Repeats, Report, Stopped
+from wringerx.probe.events import Hits, Repeats, Report, Stopped, decoding
 from wringerx.session import endings, supplies
 from wringerx.session.listener import Listener
 from wringerx.session.node import Node
@@ -147,7 +147,8 @@ class Run(Listener):
             if isinstance(event, Repeats):
                 self.count_repeats(event)
             elif isinstance(event, Hits) and event.unfired_handlers and not self._playback.is_hunt:
-                rule = self.programs[0].module.rules[event.rule]
+                with decoding():
+                    rule = self.programs[0].module.rules[event.rule]
                 if rule.role is Role.LASTING and self._went_straight_to_goal():
                     continue
                 never_fired(outcome, rule, event.unfired_handlers, bool(event.count))

@@ -282,12 +282,12 @@ def _span(register: Register) -> range:
 
 
 def _new_device(chip: Chip, seed: int, like_hardware: bool) -> Any:
-    config = _config(chip, like_hardware) | {"seed": seed % (1 << 64)}
+    config = device_config(chip, like_hardware) | {"seed": seed % (1 << 64)}
     return lib.wx_sim_new(ffi.new("wx_sim_config *", config))
 
 
 @lru_cache(maxsize=8)
-def _config(chip: Chip, like_hardware: bool) -> dict[str, Any]:
+def device_config(chip: Chip, like_hardware: bool) -> dict[str, Any]:
     if chip.interrupt_enables is None:
         enables = [(r.start, r.size) for r in chip.regions if r.kind == "peripheral"]
     else:

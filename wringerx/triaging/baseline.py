@@ -202,11 +202,17 @@ def write_baseline(path: Path, baseline: Baseline) -> None:
     write_file(path, msgspec.json.format(msgspec.json.encode(baseline), indent=1) + b"\n")
 
 
+def _integer(text: str) -> int:
+    if abs(value := int(text)) >= 1 << 64:
+        raise ValueError("a number has more than 64 bits")
+    return value
+
+
 def read_baseline(path: Path) -> Baseline:
     text = read_text(path, MAX_BASELINE_BYTES)
     foreign = InputError(f"{path} is not a baseline", "`wringerx triage --learn` writes one")
     try:
-        content = json.loads(text)
+        content = json.loads(text, parse_int=_integer)
     except (ValueError, RecursionError) as error:
         if _KIND not in text[:100]:
             raise foreign from None

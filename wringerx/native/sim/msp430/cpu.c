@@ -141,7 +141,8 @@ static uint32_t spin_cycles(wx_sim *sim) {
     bool spins =
         slot && aims_at_itself(&slot->instruction, registers[WX_MSP430_PC]) &&
         wx_msp430_jumps(slot->instruction.operation, wx_flags_from(registers[WX_MSP430_SR]));
-    return spins ? slot->instruction.cycles : 0;
+    /* It runs once more if it would wait, as after the wait states were set from outside. */
+    return spins && wx_msp430_is_at_hand(sim, slot->address) ? slot->instruction.cycles : 0;
 }
 
 static void skip(wx_sim *sim) {

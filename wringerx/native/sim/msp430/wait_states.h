@@ -28,6 +28,13 @@ WX_FOLDED uint32_t wx_msp430_read_misses(wx_sim *sim, uint32_t address) {
     return held >> 32 != tag;
 }
 
+/* A read would neither wait nor change the cache. */
+static inline bool wx_msp430_is_at_hand(const wx_sim *sim, uint32_t address) {
+    uint32_t line = address / WX_MSP430_CACHE_LINE;
+    return !wx_msp430_wait_states(sim) || !wx_msp430_is_fram(sim, address) ||
+           (uint32_t)sim->identity.core[WX_MSP430_FIRST_SET + line % WX_MSP430_SETS] == ~line;
+}
+
 uint32_t wx_msp430_data_misses(wx_sim *sim, const wx_msp430_instruction *instruction);
 
 /* For the instruction that is about to run. It takes the cache through its accesses. */
