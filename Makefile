@@ -14,8 +14,13 @@ STRICT_C := -std=c11 -Wall -Wextra -Werror -I.
 demo: $(VENV)/installed $(VENV)/extension
 	"$(BIN)/wringerx" demo
 
-test: $(VENV)/dev $(VENV)/extension
-	"$(BIN)/python" -m pytest -q -n auto --dist loadfile $(ARGS)
+# The tests start Python many times, so it must keep its bytecode.
+PYTEST := PYTHONDONTWRITEBYTECODE= "$(BIN)/python" -m pytest -q -n auto --dist loadfile --no-loadscope-reorder
+
+# Some tests need the probe's image, which builds while pip works.
+test:
+	@$(MAKE) --no-print-directory -j2 $(VENV)/dev $(VENV)/extension $(if $(shell command -v $(ARM)gcc),probe)
+	$(PYTEST) $(ARGS)
 
 EFFORT ?= 10
 
@@ -58,7 +63,7 @@ $(VENV)/installed: pyproject.toml setup.py
 $(VENV)/dev: $(VENV)/installed
 	@"$(BIN)/python" -c 'import tomllib; project = tomllib.load(open("pyproject.toml", "rb"))["project"]; \
 		print(*project["optional-dependencies"]["dev"], sep="\n")' > $@.txt
-	$(PIP) -r $@.txt
+	$(PIP) --no-compile -r $@.txt
 	@touch $@
 
 # Changes only when a source is added or removed, which no source's own date would show.
@@ -110,14 +115,20 @@ $(IMAGE).bin: $(IMAGE).elf
 	$(ARM)objcopy -O binary $< $@
 
 # Runs in a copy of the tree, so that the normal extension stays in place. Python's own flags
-# define signed overflow and drop assertions, and its allocator hides overruns: all are undone.
+# define signed overflow and drop assertions: both are undone.
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 SANITIZED := build/sanitized
-C_TESTS := $(addprefix tests/,sim isa probe lang session search campaign network explain supply energy \
+C_TESTS := $(addprefix tests/,sim isa lang session search campaign network explain supply energy \
 	boards/test_swd_port.py boards/test_swd_watches.py boards/test_sbw_device.py)
-UNDER_ASAN = cd $(SANITIZED) && PYTHONPATH="$$PWD" PYTHONMALLOC=malloc \
-	LD_PRELOAD="$$($(CC) -print-file-name=libasan.so)" \
-	ASAN_OPTIONS=detect_leaks=0:abort_on_error=1 UBSAN_OPTIONS=print_stacktrace=1:abort_on_error=1
+# These give the C damaged bytes. Python's own allocator would hide an overrun of a short `bytes`,
+# though not of what C or cffi allocates.
+C_INPUT_TESTS := $(wildcard tests/probe tests/fuzz)
+# To learn where a block was allocated and freed, pass ASAN_OPTIONS=malloc_context_size=30.
+UNDER_ASAN = cd $(SANITIZED) && PYTHONPATH="$$PWD" LD_PRELOAD="$$($(CC) -print-file-name=libasan.so)" \
+	ASAN_OPTIONS=detect_leaks=0:abort_on_error=1:malloc_context_size=2:$(ASAN_OPTIONS) \
+	UBSAN_OPTIONS=print_stacktrace=1:abort_on_error=1
+# With ARGS, one of the two runs may have no test, for which pytest exits with 5.
+SANITIZED_TESTS = $(PYTEST) --capture=sys -m 'not slow' $(1) $(if $(ARGS),$(ARGS) || [ $$? = 5 ])
 
 sanitize: $(VENV)/dev
 	rm -rf $(SANITIZED) && mkdir -p $(SANITIZED)
@@ -125,4 +136,5 @@ sanitize: $(VENV)/dev
 	cd $(SANITIZED) && CFLAGS='$(SANITIZERS) -O1 -g1 -fno-omit-frame-pointer -fno-wrapv -UNDEBUG' \
 		LDFLAGS='$(SANITIZERS)' "$(BIN)/python" setup.py -q build_ext --inplace --force
 	nm -D $(SANITIZED)/wringerx/native/*.so | grep -q __asan_report
-	$(UNDER_ASAN) "$(BIN)/python" -m pytest -q -n auto --dist loadfile --capture=sys -m 'not slow' $(C_TESTS) $(ARGS)
+	$(UNDER_ASAN) PYTHONMALLOC=malloc $(call SANITIZED_TESTS,$(C_INPUT_TESTS))
+	$(UNDER_ASAN) $(call SANITIZED_TESTS,$(C_TESTS))

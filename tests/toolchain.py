@@ -9,6 +9,9 @@ import pytest
 from examples.build import build_image
 from tests.cortex_m.build import build_cortex_m_image
 
+_INPUTS = (".c", ".cpp", ".h", ".inc", ".S", ".ld", ".o", ".a")
+_images: dict[tuple, bytes] = {}
+
 
 def build_msp430(folder: Path, sources: dict[str, str] | str, *flags: str, name="app") -> Path:
     """Writes `sources` (by file name; a string is `NAME.c`) to `folder` and builds `NAME.elf`.
@@ -16,9 +19,8 @@ def build_msp430(folder: Path, sources: dict[str, str] | str, *flags: str, name=
     Files that end in `.c` or `.S` are compiled, with `-Os -g` unless `flags` say otherwise. The
     macro `NV` puts a variable in FRAM. The start-up code calls `main`, and spins if that returns.
     """
-    output = folder / f"{name}.elf"
-    build_image(folder, _write_sources(folder, sources, name), ("-include", "nv.h", *flags), output)
-    return output
+    units = _write_sources(folder, sources, name)
+    return _build_once(build_image, folder, name, units, ("-include", "nv.h", *flags))
 
 
 def build_cortex_m(
@@ -29,8 +31,20 @@ def build_cortex_m(
     A function named as in CMSIS (`SysTick_Handler`), or `IRQ0_Handler` to `IRQ7_Handler`, handles
     that exception. The M4 uses its FPU, which the start-up code turns on.
     """
-    output = folder / f"{name}.elf"
-    build_cortex_m_image(folder, _write_sources(folder, sources, name), flags, core, output)
+    units = _write_sources(folder, sources, name)
+    return _build_once(build_cortex_m_image, folder, name, units, flags, core)
+
+
+def _build_once(build, folder: Path, name: str, units: list[str], *choices) -> Path:
+    """These images hold no absolute path, so the same files give the same one in any folder."""
+    inputs = (path for path in sorted(folder.rglob("*")) if path.suffix in _INPUTS)
+    files = tuple((path.relative_to(folder), path.read_bytes()) for path in inputs)
+    key, output = (build, tuple(units), choices, files), folder / f"{name}.elf"
+    if key in _images:
+        output.write_bytes(_images[key])
+    else:
+        build(folder, units, *choices, output)
+        _images[key] = output.read_bytes()
     return output
 
 

@@ -1,5 +1,6 @@
 """Builds each benchmark on each runtime: `python -m examples.benchmarks.build [FOLDER]`."""
 
+import functools
 import sys
 from pathlib import Path
 
@@ -45,6 +46,7 @@ def build_benchmark(benchmark: str, runtime: str, folder: Path, *extra_flags: st
     return output
 
 
+@functools.cache
 def pi_words(count: int) -> list[int]:
     """The fraction of pi in 32-bit words, by Machin's formula."""
     bits = 32 * (count + 1)  # the extra word absorbs the rounding

@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.analysis.images import UNLIMITED, addresses, assemble, at, real_gaps, request
+from tests.effort import scaled
 from wringerx.analysis import Capabilities, Method, Watchpoint, WatchRequest, plan_watches
 
 WATCHPOINT, BREAKPOINTS, POLLING = Method
@@ -128,7 +129,7 @@ REQUESTS = st.builds(
 )
 
 
-@settings(max_examples=400, derandomize=True, deadline=None, database=None)
+@settings(max_examples=scaled(150), derandomize=True, deadline=None, database=None)
 @given(
     CAPABILITIES,
     st.lists(st.sampled_from(["main", "outer", "inner", "computed", "swept"])),

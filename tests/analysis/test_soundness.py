@@ -14,7 +14,7 @@ from tests.analysis.images import (
     real_gaps,
 )
 from tests.device import Device
-from tests.effort import crossed, seeds
+from tests.effort import seeds
 from tests.families import FAMILIES
 from tests.firmware.compilers import compiler
 from tests.random_firmware import random_program
@@ -87,9 +87,11 @@ TOOLS = [
 ]
 
 
-@pytest.mark.parametrize(("seed", "tool"), crossed(seeds(2), TOOLS))
+@pytest.mark.sparse
+@pytest.mark.parametrize("tool", TOOLS)
+@pytest.mark.parametrize("seed", seeds(2))
 def test_every_access_of_a_random_program_is_at_a_site(tmp_path, seed, tool):
-    source = random_program(random.Random(f"{seed} {tool}"), computed_goto=seed % 2)
+    source = random_program(random.Random(f"{seed} {tool}"), computed_goto=seed % 2, rounds=4)
     code = load(compiler(tool).build(tmp_path, source))
     check(code, *trace(code, 40_000, "done"))
     if not seed % 2 and code.chip.machine == "msp430":  # Flash cannot be patched.

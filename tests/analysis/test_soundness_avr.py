@@ -25,6 +25,7 @@ def trace(board):
     return ran, accesses
 
 
+@pytest.mark.sparse
 @pytest.mark.parametrize("flags", ["-O0", "-Os -mcall-prologues", "-O2 -g0 -mrelax"])
 @pytest.mark.parametrize("seed", seeds(2))
 def test_every_access_of_a_random_program_is_at_a_site(tmp_path, seed, flags):

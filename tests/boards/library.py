@@ -1,17 +1,11 @@
 """Builds the probe's drivers and the models of chips' pins into a library for this process."""
 
 import functools
-import os
-import subprocess
-import tempfile
-from pathlib import Path
 
 from cffi import FFI
 
+from tests.host_c import ROOT, shared_library
 from wringerx.native import ffi as native_ffi
-
-ROOT = Path(__file__).resolve().parents[2]
-_SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 
 ffi = FFI()
 ffi.cdef("""
@@ -39,13 +33,7 @@ def library():
     """Modules declare their own functions in it with `ffi.cdef`."""
     sources = [ROOT / "probe_fw/core/halting.c", *ROOT.glob("probe_fw/drivers/**/*.c")]
     sources += ROOT.glob("tests/boards/**/*.c")
-    flags = ["-std=c11", "-O2", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC", "-I", ROOT]
-    flags += _SANITIZERS * ("libasan" in os.environ.get("LD_PRELOAD", ""))
-    with tempfile.TemporaryDirectory() as folder:
-        output = Path(folder, "boards.so")
-        environment = {name: value for name, value in os.environ.items() if name != "LD_PRELOAD"}
-        subprocess.run(["cc", *flags, *sources, "-o", output], check=True, env=environment)
-        return ffi.dlopen(str(output))
+    return ffi.dlopen(str(shared_library("boards", sources, "-O2")))
 
 
 def from_native(pointer):

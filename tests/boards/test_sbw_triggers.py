@@ -102,7 +102,7 @@ def test_a_step_tells_the_accesses_of_any_instruction():
 @pytest.mark.parametrize("seed", seeds())
 def test_random_programs_under_random_triggers(seed, tmp_path):
     chance = random.Random(seed)
-    source = random_program(chance, computed_goto=seed % 2).replace("i < 8; i++", "i < 1; i++")
+    source = random_program(chance, computed_goto=seed % 2, rounds=1)
     program = Program.load(build_msp430(tmp_path, source, "-fno-inline"))
     sizes = {"g0": 2, "g1": 2, "g3": 2, "table": 16, "r0": 14, "r2": 14, "entropy": 2}
     sizes = {name: size for name, size in sizes.items() if name in program.labels}

@@ -32,7 +32,8 @@ def table(model="bit-flip", samples=12, **keys):
     return "\n".join(["[[faults]]", *lines, ""])
 
 
-FLIPS = table(variables=["table", "count", "spare", "sum"])
+VARIABLES = ["table", "count", "spare", "sum"]
+FLIPS = table(variables=VARIABLES)
 
 
 def project(folder, family, *tables, source=SOURCE, checks=CHECKS, top="", has_nv=True):

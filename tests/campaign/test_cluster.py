@@ -56,8 +56,13 @@ class Dask:
         self.processes.append(process)
         return process
 
+    def kill_all_but(self, count):
+        while len(self.processes) > count:
+            (process := self.processes.pop()).kill()
+            process.wait()
+
     def start_scheduler(self):
-        file = self.folder / "scheduler.json"
+        (file := self.folder / "scheduler.json").unlink(missing_ok=True)
         self._start("scheduler", NO_WRINGERX, "--port", "0", "--scheduler-file", file)
         wait_for(lambda: file.exists() and file.read_text().rstrip().endswith("\n}"))
         self.address = json.loads(file.read_text())["address"]
@@ -70,16 +75,25 @@ class Dask:
         return workers
 
 
-@pytest.fixture
-def dask(tmp_path_factory):
+@pytest.fixture(scope="module")
+def lasting_dask(tmp_path_factory):
     dask = Dask(tmp_path_factory.mktemp("dask"))
-    try:
+    yield dask
+    dask.kill_all_but(0)
+
+
+@pytest.fixture
+def dask(lasting_dask):
+    """With no workers. The scheduler serves the next test too, unless this one kills it."""
+    dask = lasting_dask
+    if not dask.processes or dask.processes[0].poll() is not None:
+        dask.kill_all_but(0)
         dask.start_scheduler()
-        yield dask
-    finally:
-        for process in dask.processes:
-            process.kill()
-            process.wait()
+    else:
+        dask.kill_all_but(1)
+        with distributed.Client(dask.address, set_as_default=False) as client:
+            wait_for(lambda: not client.nthreads())
+    return dask
 
 
 @pytest.fixture
@@ -98,17 +112,6 @@ def test_a_worker_that_dies_loses_nothing(dask, project, on_threads):
     doomed, _ = dask.start_workers(DIE_IN_THE_SECOND_CHUNK, "")
     assert project.run("--scheduler", dask.address)[0] == 0
     assert doomed.wait(60) == -9
-    assert project.result() == on_threads
-
-
-def test_what_a_lost_scheduler_settled_is_kept(dask, project, on_threads):
-    dask.start_workers("")
-    prelude = KILL_THE_SCHEDULER.format(pid=dask.processes[0].pid)
-    ended = project.run_apart(prelude, "--scheduler", dask.address)
-    assert ended.returncode == 3 and "lost the Dask scheduler" in ended.stderr
-    assert "Traceback" not in ended.stderr
-    assert project.sql("SELECT count(*) > 0 FROM chunks") == [(1,)]
-    project.run()
     assert project.result() == on_threads
 
 
@@ -150,3 +153,14 @@ def test_no_store_is_made_without_a_scheduler(project, monkeypatch):
         monkeypatch.setitem(sys.modules, "distributed", None)
         assert "wringerx[dask]" in project.run("--scheduler", address)[1]["error"]
     assert not (project.folder / "c.db").exists()
+
+
+def test_what_a_lost_scheduler_settled_is_kept(dask, project, on_threads):
+    dask.start_workers("")
+    prelude = KILL_THE_SCHEDULER.format(pid=dask.processes[0].pid)
+    ended = project.run_apart(prelude, "--scheduler", dask.address)
+    assert ended.returncode == 3 and "lost the Dask scheduler" in ended.stderr
+    assert "Traceback" not in ended.stderr
+    assert project.sql("SELECT count(*) > 0 FROM chunks") == [(1,)]
+    project.run()
+    assert project.result() == on_threads

@@ -113,7 +113,9 @@ def test_each_finding_gets_a_file(wringerx):
         ("x.json", "x-2.json"),
         ("all/", "all/thread.next-stays-a-function.json"),
     ):
-        _, document, _ = wringerx("hunt", TASKS, "--all", "--json", "--save", destination)
+        _, document, _ = wringerx(
+            "hunt", TASKS, "--all", "--depth", "1", "--json", "--save", destination
+        )
         assert document["findings"][1]["replay"] == second
         for finding in document["findings"]:
             assert wringerx("replay", finding["replay"], "--json")[1]["violations"] == [
@@ -204,7 +206,9 @@ def test_a_violation_that_comes_at_another_cycle_gets_a_warning(wringerx, saved)
 def test_further_findings_replace_only_replay_files(wringerx):
     Path("bug-2.json").write_text("mine")
     for _ in range(2):
-        findings = wringerx("hunt", TASKS, "--all", "--save", "bug.json", "--json")[1]["findings"]
+        findings = wringerx("hunt", TASKS, "--all", "--depth", "1", "--save", "bug.json", "--json")[
+            1
+        ]["findings"]
         assert [one["replay"] for one in findings] == ["bug.json", "bug-3.json", "bug-4.json"]
     assert Path("bug-2.json").read_text() == "mine"
 

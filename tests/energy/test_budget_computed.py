@@ -6,6 +6,7 @@ import pytest
 
 import wringerx
 from tests.device import Device
+from tests.effort import seeds
 from tests.energy.budgeting import (
     AMPERES,
     EVENTS,
@@ -76,8 +77,9 @@ def test_a_task_of_known_length_is_within_a_percent(tmp_path, cycles_around_the_
     assert not finishes(settings, supply=capacitor(farads_for(short)), cycles=5 * cycles)
 
 
+@pytest.mark.sparse
 @pytest.mark.parametrize("family", FAMILIES)
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", seeds(3))
 def test_plain_runs_finish_above_the_budget_and_starve_below(tmp_path, family, seed):
     draw = random.Random(f"{family} {seed}")
     turns = [draw.randrange(100, 900) for _ in range(draw.randrange(3, 8))]

@@ -154,6 +154,7 @@ def test_the_cuckoo_filter_agrees_with_a_model(runtime):
     assert outputs_of(outcome) == [{"inserted": 32, "found": 32}, buckets]
 
 
+@pytest.mark.sparse
 @each_benchmark
 @each_runtime
 def test_random_failures_leave_the_result_alone(benchmark, runtime):
@@ -168,6 +169,7 @@ def test_random_failures_leave_the_result_alone(benchmark, runtime):
         assert outcome.warnings == [] or outcome.boots == 1
 
 
+@pytest.mark.sparse
 @pytest.mark.parametrize("runtime", PROTECTED)
 @pytest.mark.parametrize(
     ("benchmark", "place"),
@@ -180,6 +182,7 @@ def test_a_task_can_repeat_after_each_unprotected_store(benchmark, place, runtim
     assert outputs_of(outcome) == [result(benchmark, runtime)]
 
 
+@pytest.mark.sparse
 @each_benchmark
 @pytest.mark.parametrize("runtime", PROTECTED)
 def test_the_scripts_catch_a_runtime_with_its_defect(benchmark, runtime):

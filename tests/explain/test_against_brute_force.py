@@ -91,7 +91,8 @@ def fewest_samples(elf, family):
     return {value: count for value, count in enumerate(fewest) if count <= LENGTH}
 
 
-@pytest.mark.parametrize("seed", seeds(2))
+@pytest.mark.sparse
+@pytest.mark.parametrize("seed", seeds(3))
 @pytest.mark.parametrize("family", SAMPLERS)
 def test_the_search_agrees_with_every_sequence(tmp_path, family, seed):
     sampler = SAMPLERS[family]
@@ -112,6 +113,7 @@ def test_the_search_agrees_with_every_sequence(tmp_path, family, seed):
             assert found["verdict"] == "exhausted" or found["covered"] == depth
 
 
+@pytest.mark.sparse
 @pytest.mark.parametrize("place", ["", "static volatile"])
 @pytest.mark.parametrize("family", SAMPLERS)
 def test_a_sample_that_is_first_read_much_later_is_not_merged_away(tmp_path, family, place):

@@ -73,6 +73,11 @@ def _enters(firmware: Firmware, pc: int) -> bool:
     return firmware.function_at(pc).address == pc and not _is_switch_helper(firmware, pc)
 
 
+def in_turn(variables: list, pc: int) -> list:
+    """Those to ask for here: all, or at the least effort a third, which moves on with the PC."""
+    return variables[pc // 2 % 3 :: 3] if EFFORT == 1 else variables
+
+
 def answer(find, *arguments) -> Local | None:
     """Where the firmware says that a value is, unless it refuses to say."""
     try:

@@ -14,7 +14,7 @@ from tests.device import Device
 from tests.effort import seeds
 from tests.firmware.compilers import compiler
 from tests.firmware.programs import random_program
-from tests.firmware.stepping import Novelty, answer, backtrace, moments, read_local
+from tests.firmware.stepping import Novelty, answer, backtrace, in_turn, moments, read_local
 
 # With the least share of values that must be given, of those which the program uses.
 TOOLS = {
@@ -71,7 +71,7 @@ class Audit:
 
     def check_variables(self, callee, pc):
         is_ready = self.device.value(f"{callee.name}_ready")[0]
-        for known in callee.parameters + (callee.locals if is_ready else []):
+        for known in in_turn(callee.parameters + (callee.locals if is_ready else []), pc):
             self.check("local", known, self.firmware.local, known.name, pc)
 
     def check_arguments(self, function):

@@ -13,7 +13,7 @@ import pytest
 from tests.effort import EFFORT
 from tests.firmware.compilers import run
 from tests.firmware.programs import random_program
-from tests.firmware.stepping import Novelty, answer
+from tests.firmware.stepping import Novelty, answer, in_turn
 from tests.sim.avr.mega import DATA, PC, SP, Mega
 from tests.sim.board import Program
 from tests.toolchain import build_avr
@@ -109,7 +109,7 @@ class Audit:
         for function in self.functions[pc]:
             if callee := self.callees.get(function):
                 is_ready = self.board.byte(f"{callee.name}_ready")
-                for known in callee.parameters + (callee.locals if is_ready else []):
+                for known in in_turn(callee.parameters + (callee.locals if is_ready else []), pc):
                     self.check("local", known, self.firmware.local, known.name, pc)
 
     def check(self, kind, known, find, *arguments):

@@ -5,10 +5,15 @@ import re
 import socket
 import subprocess
 import sys
-from contextlib import contextmanager
+import threading
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from tests.toolchain import require
+from wringerx.gdb.device import Device
+from wringerx.gdb.listener import Listener
+from wringerx.gdb.server import Server
+from wringerx.session.session import Session, read_scripts
 
 ROOT = Path(__file__).resolve().parents[2]
 PATIENCE = 120
@@ -29,6 +34,25 @@ def serving(*arguments, folder=ROOT):
         finally:
             server.terminate()
             assert server.communicate()[1] == ""
+
+
+@contextmanager
+def serving_once(*scripts, **flags):
+    """As `serving`, in this process, which is quicker, and for one client."""
+
+    def open_session():
+        return Session(*read_scripts(scripts, **flags)), None
+
+    def serve():
+        with closing(listener.connections()) as connections:
+            Server(Device(*open_session(), open_session), next(connections)).serve()
+        has_ended.set()
+
+    has_ended = threading.Event()
+    with closing(Listener("127.0.0.1", 0)) as listener:
+        threading.Thread(target=serve, daemon=True).start()
+        yield int(listener.address.rpartition(":")[2])
+        assert has_ended.wait(PATIENCE)
 
 
 def gdb_command(program, elf, target, commands):

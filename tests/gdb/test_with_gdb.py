@@ -8,7 +8,15 @@ from functools import partial
 
 import pytest
 
-from tests.gdb.servers import COMMAND, ROOT, assert_in_order, gdb_command, run_gdb, serving
+from tests.gdb.servers import (
+    COMMAND,
+    ROOT,
+    assert_in_order,
+    gdb_command,
+    run_gdb,
+    serving,
+    serving_once,
+)
 from tests.toolchain import build_avr, build_cortex_m
 
 pytestmark = pytest.mark.slow
@@ -45,12 +53,15 @@ class Board:
         self.gdb, self.build = TARGETS[chip]
         self.elf = self.build(folder, SOURCE, "-O0")
 
-    def serving(self, script="", *flags):
+    def saved(self, script):
         (path := self.folder / "a.scm").write_text(f'(firmware "app.elf")\n{script}')
-        return serving(path, "--chip", self.chip, *flags)
+        return path
 
-    def debug(self, *commands, script="", flags=()):
-        with self.serving(script, *flags) as port:
+    def serving(self, script=""):
+        return serving(self.saved(script), "--chip", self.chip)
+
+    def debug(self, *commands, script="", **flags):
+        with serving_once(self.saved(script), chip=self.chip, **flags) as port:
             return run_gdb(self.gdb, self.elf, port, *commands)
 
 
@@ -148,7 +159,7 @@ def test_a_violation_stops_even_a_next_and_is_reported(board):
     output = board.debug(
         *("break app.c:9 if count == 2", "continue", "next", "print n", "delete", "continue"),
         script='(log "hello") (on (call twice) (log "at" count) (check "small" (not (= count 2))))',
-        flags=("--until", "done"),
+        until="done",
     )
     assert_in_order(output, "hello", "at", "violation: small", "a.scm:2", "SIGABRT", "twice")
     assert_in_order(output, "SIGABRT", "finished: boot 1", "SIGSTOP")

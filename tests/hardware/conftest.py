@@ -13,6 +13,13 @@ def buggy(tmp_path_factory):
     return build_checkpoints(tmp_path_factory.mktemp("checkpoints"))
 
 
+@pytest.fixture(scope="session")
+def buggy_in_reach(tmp_path_factory):
+    """With no tail calls, so that a chip's few breakpoints are enough, and it is not stepped."""
+    folder = tmp_path_factory.mktemp("checkpoints")
+    return build_checkpoints(folder, flags=("-fno-optimize-sibling-calls",))
+
+
 @pytest.fixture
 def as_json(capsys):
     """Runs a command, and gives its exit code and its JSON."""

@@ -91,6 +91,7 @@ def test_triggers_fire_alike(stores, script):
     assert course(real) == course(simulated)
 
 
+@pytest.mark.sparse
 @pytest.mark.parametrize("is_fixed", [False, True])
 @pytest.mark.parametrize("server", SERVERS)
 def test_one_script_finds_the_bad_restore(server, is_fixed, tmp_path):

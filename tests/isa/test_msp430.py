@@ -5,6 +5,7 @@ from itertools import product
 
 import pytest
 
+from tests.effort import EFFORT
 from tests.sim.board import (
     CHIP,
     CLASSIC,
@@ -90,15 +91,19 @@ def check_effects(instruction, before, after, stop, bits):
         assert instruction.target is None
 
 
+def some_of(opcodes, chance):
+    return opcodes if EFFORT > 1 else chance.sample(opcodes, len(opcodes) // 3)
+
+
 @pytest.mark.parametrize("group", OPCODES)
 @pytest.mark.parametrize(
     ("chip", "here"), [(CLASSIC, HERE), (CHIP, HERE), (CHIP, FAR)], ids=range(3)
 )
 def test_the_simulator_does_what_the_decoder_says(chip, here, group):
-    chance, isa = random.Random(group), isa_for(chip)
+    chance, isa = random.Random(f"{group} {chip.core} {here}"), isa_for(chip)
     board = Board.at_main("", chip=chip, extra_nv=[range(FRAM.stop, 1 << 20)])
     board.watch(0, 1 << 20, READ | WRITE)
-    for opcode in OPCODES[group]:
+    for opcode in some_of(OPCODES[group], chance):
         words = [chance.choice((1, -1)) * chance.randrange(0x2000, 0x3000) for _ in range(3)]
         if group == "extension words":
             words[0] = chance.choice(OPCODES[chance.choice(("two operands", "one operand"))])

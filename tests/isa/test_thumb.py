@@ -12,7 +12,7 @@ from wringerx.isa import Flow
 unicorn = pytest.importorskip("unicorn")
 arm = unicorn.arm_const
 
-COUNT = scaled(4000)
+COUNT = scaled(8000)
 MEMORY, ADDRESS = 0x200000, 0x10002
 REGISTERS = {n: getattr(arm, f"UC_ARM_REG_R{n}") for n in range(15)}
 REGISTERS |= {S0 + n: getattr(arm, f"UC_ARM_REG_S{n}") for n in range(32)}

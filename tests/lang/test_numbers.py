@@ -7,6 +7,7 @@ from itertools import product
 
 import pytest
 
+from tests.effort import scaled
 from tests.lang.guile import FAILS, guile_values
 from tests.lang.pure import refusal, values
 from wringerx.lang.atoms import LARGEST_INTEGER, SMALLEST_INTEGER
@@ -45,7 +46,7 @@ SWEEPS = [
     ("bitwise-not bit-count integer-length first-set-bit", INTEGERS),
     ("sqrt", [0, 2, 16, (2**32 - 1) ** 2, 2**64 - 1, "-0.0", 0.25, 5e-324, 1e308, "+inf.0"]),
 ]
-_REFUSALS_TRIED = 8  # for each procedure, since every one takes a run of its own
+_REFUSALS_TRIED = scaled(3)  # for each procedure, since every one takes a run of its own
 
 
 def _can_give(value):

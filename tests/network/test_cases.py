@@ -6,11 +6,12 @@ import re
 import pytest
 
 from examples.build import EXAMPLES
+from tests.effort import scaled
 from tests.network.motes import outputs, write
 from wringerx import load
 
 FOLDER = EXAMPLES / "network"
-SEEDS = range(1, 5)
+SEEDS = range(1, 1 + scaled(2))
 # The violation, and what in the file provokes it.
 CASES = {
     "election": ("one leader at a time", r"loss = 0\.1"),

@@ -5,6 +5,7 @@ from collections import defaultdict
 
 import pytest
 
+from tests.effort import seeds
 from tests.network.motes import SERIAL, link, nodes, shaped, write
 from wringerx.native import lib
 from wringerx.network.medium import Medium
@@ -121,7 +122,7 @@ def facts_of(run):
     return devices, outcome.record.hops()
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", seeds(2))
 def test_resting_and_running_ahead_change_nothing(tmp_path, calling, seed, monkeypatch):
     """Against a run in which no node rests, and none is more than an instruction ahead."""
     file = harsh_file(SERIAL if seed % 2 else calling, random.Random(seed))

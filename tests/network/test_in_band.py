@@ -6,6 +6,7 @@ import pytest
 
 from examples.build import EXAMPLES
 from tests.docs.blocks import read_page
+from tests.effort import seeds
 from tests.network.motes import SERIAL, link, nodes, outputs, run, shaped, write
 from wringerx import InputError, load, replay
 from wringerx.cli import main
@@ -65,7 +66,7 @@ def findings(folder, file, script, **settings):
     return result, found, sorted(logs)
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", seeds(4))
 def test_it_finds_what_the_back_channel_finds(tmp_path, seed):
     rng = random.Random(seed)
     file, script = random_network(rng, False), WATCHER.format(rarity=rng.choice([20, 300]))
@@ -77,7 +78,7 @@ def test_it_finds_what_the_back_channel_finds(tmp_path, seed):
         assert outputs(result)[node["id"]][: len(node["outputs"])] == node["outputs"]
 
 
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("seed", seeds(6))
 def test_what_it_misses_it_doubts_and_it_makes_nothing_up(tmp_path, seed):
     rng = random.Random(seed)
     file = random_network(rng, True)

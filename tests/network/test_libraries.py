@@ -5,6 +5,7 @@ import random
 import networkx
 import pytest
 
+from tests.effort import seeds
 from tests.network.motes import GOSSIP, SERIAL, link, nodes, outputs, run, shaped
 from wringerx import WringerxError, load
 
@@ -109,7 +110,7 @@ def test_a_link_is_held_to_its_ratio_and_strength(tmp_path, change, is_found):
     assert result.ok != is_found
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", seeds(2))
 def test_ping_counts_the_hops_of_a_shortest_path(tmp_path, seed):
     graph = networkx.gnm_random_graph(14, 15, seed=seed)
     links = "".join(link(a, b, "both = true") for a, b in graph.edges)
@@ -221,6 +222,7 @@ def test_the_last_trace_of_a_run_counts(tmp_path):
     assert [node for node, _ in found(run(tmp_path, file(2), script))] == [1]
 
 
+@pytest.mark.sparse
 @pytest.mark.parametrize("in_band", [False, True])
 @pytest.mark.parametrize("question", ["ping 7", "query-help 7", "traceroute 7", "ask!"])
 def test_a_question_that_is_open_at_the_end_is_no_pass(tmp_path, question, in_band):

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.effort import seeds
 from tests.scripts import error, run, session
 from tests.search.hunts import hunt
 from tests.toolchain import build_msp430
@@ -67,7 +68,7 @@ def test_no_single_failure_makes_a_correct_runtime_look_wrong(check):
         f"{steady.instructions})) step))"
     )
     compiled = session(script, elf=steady.firmware, until="done")
-    assert {compiled.run(seed=seed).exit_code() for seed in range(300)} == {0}
+    assert {compiled.run(seed=seed).exit_code() for seed in seeds(100)} == {0}
 
 
 def test_a_checkpoint_that_was_begun_may_be_restored(check):

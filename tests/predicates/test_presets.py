@@ -6,12 +6,13 @@ from pathlib import Path
 
 import pytest
 
+from tests.effort import seeds
 from tests.scripts import error, outputs, run, session
 from tests.toolchain import build_msp430
 
 STAND_INS = Path(__file__).with_name("runtimes")
 LIBRARIES = "(import (wringerx intermittent) (wringerx tasks) (wringerx power))"
-SEEDS = range(60)
+SEEDS = seeds(30)
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,6 @@ import functools
 import os
 import random
 import select
-import subprocess
-import tempfile
 import threading
 import tty
 from contextlib import suppress
@@ -13,12 +11,11 @@ from pathlib import Path
 
 from cffi import FFI
 
+from tests.host_c import ROOT, shared_library
 from wringerx.native import ffi as native
 from wringerx.sim import Simulator
 
-ROOT = Path(__file__).resolve().parents[2]
 ARENA = 32 << 10
-_SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 
 ffi = FFI()
 ffi.cdef("""
@@ -40,13 +37,7 @@ ffi.cdef("""
 def library():
     sources = [*ROOT.glob("probe_fw/core/*.c"), ROOT / "probe_fw/serial/line.c"]
     sources.append(Path(__file__).with_suffix(".c"))
-    flags = ["-std=c11", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC", "-I", ROOT]
-    flags += _SANITIZERS * ("libasan" in os.environ.get("LD_PRELOAD", ""))
-    environment = {name: value for name, value in os.environ.items() if name != "LD_PRELOAD"}
-    with tempfile.TemporaryDirectory() as folder:
-        output = Path(folder, "line.so")
-        subprocess.run(["cc", *flags, *sources, "-o", output], check=True, env=environment)
-        return ffi.dlopen(str(output))
+    return ffi.dlopen(str(shared_library("line", sources)))
 
 
 class Noise:

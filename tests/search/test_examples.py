@@ -34,6 +34,7 @@ def test_a_buggy_twin_is_blamed_on_its_defect_with_any_number_of_jobs(tmp_path, 
     assert summary(hunt(script, **flags, jobs=3)) == summary(found)
 
 
+@pytest.mark.sparse
 @pytest.mark.slow
 @pytest.mark.parametrize("runtime", RUNTIMES)
 @pytest.mark.parametrize("benchmark", BENCHMARKS)
@@ -43,6 +44,7 @@ def test_a_benchmark_is_exhausted(benchmark, runtime):
     assert (found.verdict, found.outcome.warnings, found.outcome.doubts) == ("exhausted", [], [])
 
 
+@pytest.mark.sparse
 @pytest.mark.slow
 @pytest.mark.parametrize("runtime", ["checkpoints", "tasks"])
 @pytest.mark.parametrize("benchmark", BENCHMARKS)

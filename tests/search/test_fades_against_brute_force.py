@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from tests.campaign.engines import Settlement
-from tests.effort import seeds
+from tests.effort import EFFORT, seeds
 from tests.scripts import EXAMPLES, session
 from tests.search.hunts import hunt, points_by_name
 from tests.search.just_in_time import KINDS, PINS, WARNING, Burst, generate
@@ -56,7 +56,9 @@ def test_the_example_fails_at_the_points_where_brute_force_does(tmp_path, twin):
     oracle = Burst(hunting.code, supply, hunting.hold, "app_done", lasting, result)
     oracle.settled, oracle.limit = 1000, 200_000
     points = oracle.points(oracle.flashed)
-    expected = Counter(filter(None, (oracle.verdict(oracle.flashed, cycle) for cycle in points)))
+    # Where the hunt must find nothing, no count depends on trying each.
+    tried = points[::7] if twin == "fixed" and EFFORT == 1 else points
+    expected = Counter(filter(None, (oracle.verdict(oracle.flashed, cycle) for cycle in tried)))
 
     script = "(on finish (output journal.entries journal.total))"
     found = hunt(script, **flags, all=True, depth=1, timeout=600, replays_in=tmp_path)

@@ -119,6 +119,7 @@ INVARIANTS = {
 }
 
 
+@pytest.mark.sparse
 @pytest.mark.parametrize("test", INVARIANTS)
 def test_an_invariant_fails_at_the_first_state_that_breaks_it(program, target, test):
     elf, truth = program

@@ -63,6 +63,7 @@ def test_it_starts_before_the_first_instruction_and_ends_as_load_does():
     assert device.step().reason == "finished"
 
 
+@pytest.mark.sparse
 @pytest.mark.parametrize("family", ["msp430", "cortex-m4", "avr"])
 def test_going_back_gives_the_very_state_that_was_there(tmp_path, family, spacing):
     script = "(define n 0) (on (write sum) (set! n (+ n 1))) (on (nth 1 (call next)) (power-fail!))"

@@ -91,7 +91,7 @@ def test_a_jump_to_itself_that_the_script_will_end_is_no_hang(ending):
 
 @pytest.mark.parametrize("how", [6, 7])
 def test_waiting_for_an_unmodelled_peripheral_is_inconclusive(ending, how):
-    outcome = ending(how)
+    outcome = ending(how, max_cycles=3_000_000)
     assert (outcome.exit_code(), outcome.complete, outcome.exit_code(allow_inconclusive=True)) == (
         4,
         False,
@@ -99,7 +99,7 @@ def test_waiting_for_an_unmodelled_peripheral_is_inconclusive(ending, how):
     )
     register, function = (("P1IN", "wait_for_pin"), ("P1IE", "sleep"))[how - 6]
     assert all(part in outcome.doubts[0] for part in (register, f"`{function}` (app.c:", "; add ("))
-    endless = ending(how, until=None)
+    endless = ending(how, until=None, max_cycles=3_000_000)
     assert (endless.exit_code(), endless.complete) == (0, False)
     assert any(register in warning and "; add (" in warning for warning in endless.warnings)
 

@@ -112,7 +112,7 @@ def test_a_fixed_twin_is_silent_under_many_failure_schedules(example):
 
 @pytest.mark.parametrize("example", NAMES)
 def test_those_schedules_do_expose_a_buggy_twin(example):
-    compiled = session(stormy(example), elf=elf(example, "buggy"), max_cycles=3_000_000)
+    compiled = session(stormy(example), elf=elf(example, "buggy"), max_cycles=1_000_000)
     assert sum(compiled.run(seed=seed).exit_code() != 0 for seed in range(20)) >= 15
 
 

@@ -204,7 +204,7 @@ def test_not_every_read_of_a_register_is_a_poll(images, family):
 )
 def test_a_converter_reads_what_a_script_sets(images, family, value, code):
     flags = {"elf": images[family], "until": "done"}
-    assert "(set-adc! CHANNEL VALUE)" in run(choosing(4), **flags).doubts[-1]
+    assert "(set-adc! CHANNEL VALUE)" in run(choosing(4), **flags, max_cycles=3_000_000).doubts[-1]
     script = f"(on (after 9000) (set-adc! 3 {value})) (on finish (output got))"
     assert outputs(choosing(4) + script, **flags) == [code]
 

@@ -1,6 +1,7 @@
 """A simulated chip with all of the target interface at hand, and an assembler to program it."""
 
 import functools
+import re
 import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -79,7 +80,9 @@ def assemble(source):
     constants = [f".set {name}, {value}" for name, value in _CONSTANTS.items() if name in source]
     with tempfile.TemporaryDirectory() as folder:
         text = "\n".join([*constants, _PRELUDE, source, "end: jmp end", ""])
-        return Program.load(build_msp430(Path(folder), {"app.S": text}))
+        # The preprocessor takes a process of its own.
+        flags = () if re.search(r"(?m)^\s*#", source) else ("-xassembler",)
+        return Program.load(build_msp430(Path(folder), {"app.S": text}, *flags))
 
 
 class Clock(NamedTuple):

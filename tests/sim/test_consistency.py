@@ -5,6 +5,7 @@ import random
 
 import pytest
 
+from tests.effort import seeds
 from tests.sim.board import (
     ACCESS,
     BREAKPOINT,
@@ -104,7 +105,8 @@ def history(seed, drive):
     return stops, board.simulator.save()
 
 
-@pytest.mark.parametrize("seed", range(2 * len(SETTINGS)))
+@pytest.mark.sparse
+@pytest.mark.parametrize("seed", seeds(2 * len(SETTINGS)))
 @pytest.mark.parametrize("drive", [in_pieces, all_watched, stepped])
 def test_every_way_to_run_gives_the_same_stops_and_the_same_state(drive, seed):
     stops, state = history(seed, straight)

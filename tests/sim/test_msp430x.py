@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.effort import scaled
 from tests.sim.board import (
     ACCESS,
     CHIP,
@@ -86,7 +87,7 @@ def test_recorded_cases_give_the_results_of_the_gnu_simulator(bench, interpreted
 
 def test_the_fast_handlers_agree_with_the_interpreter(bench):
     chance = random.Random(1)
-    for _ in range(5000):
+    for _ in range(scaled(2000)):
         case = random_case(chance)
         assert bench.run(case, interpreted=False) == bench.run(case, interpreted=True)
 

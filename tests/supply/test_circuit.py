@@ -7,6 +7,7 @@ from itertools import pairwise
 
 import pytest
 
+from tests.effort import seeds
 from tests.sim.msp430.bench import LPM4
 from tests.supply.rig import LOAD, Rig, drawing
 
@@ -146,7 +147,7 @@ def level_of(shape, phase, duty):
     return {"square": phase < duty, "sawtooth": 1 - phase, "triangle": triangle}[shape]
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", seeds(2))
 @pytest.mark.parametrize("unit", ["A", "W"])
 @pytest.mark.parametrize("shape", ["square", "sawtooth", "triangle"])
 def test_any_harvester_and_leak_agree_with_a_numerical_integration(shape, unit, seed):

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.effort import scaled
 from tests.scripts import error
 from wringerx.errors import InputError
 from wringerx.supply import Capacitor, Supply, Wave, parse_supply
@@ -55,7 +56,7 @@ def test_a_supply_is_written_as_it_is_read(text):
     assert str(parse_supply(text)) == text
 
 
-@settings(derandomize=True, max_examples=200, database=None)
+@settings(derandomize=True, max_examples=scaled(200), database=None)
 @given(st.floats(1e-15, 1e12), st.sampled_from(["V", "F", "s", "Hz"]))
 def test_a_number_comes_back_from_its_text(value, unit):
     assert parse(exact(value, unit), unit) == value

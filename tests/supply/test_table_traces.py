@@ -5,6 +5,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from pytest import approx
 
+from tests.effort import scaled
 from tests.supply.samples import read_all
 from wringerx.errors import InputError
 from wringerx.supply.traces import table
@@ -191,7 +192,7 @@ def test_blocks_join_up_and_count_their_lines(read, monkeypatch, encoding):
                 read("\n".join([*lines[: line - 1], spoilt, *lines[line:]]), encoding=encoding)
 
 
-@settings(max_examples=300, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=scaled(100), deadline=None, suppress_health_check=list(HealthCheck))
 @given(st.sampled_from(sorted(SAVED.values())), st.data())
 def test_a_damaged_table_reads_alike_by_columns_and_by_rows(read, text, data):
     at = data.draw(st.integers(0, len(text)))

@@ -17,8 +17,8 @@ class Device:
     script: Path | None = None
     nv: tuple[str, ...] = ()
 
-    def wired(self):
-        return Nucleo(self.elf, self.chip, self.nv)
+    def wired(self, defects=0):
+        return Nucleo(self.elf, self.chip, self.nv, defects)
 
     def flags(self, board):
         """It has been running since the probe gave it power, so it is flashed afresh."""

@@ -11,7 +11,7 @@ ROOT = Path(__file__).resolve().parents[3]
 
 @functools.cache
 def probe_image() -> Path:
-    unwanted = ("LD_PRELOAD", "MAKEFLAGS", "MFLAGS")
+    unwanted = ("MAKEFLAGS", "MFLAGS")
     environment = {name: value for name, value in os.environ.items() if name not in unwanted}
     with (ROOT / "Makefile").open() as lock:  # Tests may run in several processes.
         fcntl.flock(lock, fcntl.LOCK_EX)

@@ -1,12 +1,14 @@
 """Commands through the probe's image, against the same on the simulator."""
 
 import tomllib
+from dataclasses import replace
 
 import pytest
 
 from tests.boards.nucleo.devices import Device, cortex_m, msp430
-from tests.boards.nucleo.rig import FLOATING, MILLISECOND, Nucleo
-from tests.campaign.devices import FLIPS, ROWS, project, simulated_rows
+from tests.boards.nucleo.rig import FLOATING, MILLISECOND, NO_PLL, Nucleo
+from tests.campaign.devices import ROWS, VARIABLES, project, simulated_rows, table
+from tests.effort import scaled
 from tests.gdb.servers import PATIENCE
 from tests.toolchain import build_msp430
 from wringerx.native import lib
@@ -49,15 +51,21 @@ def as_on_the_simulator(device, wringerx):
     return code, result
 
 
-def test_inks_bug_is_found_over_spy_bi_wire(wringerx):
-    code, result = as_on_the_simulator(msp430("tasks"), wringerx)
+def test_inks_bug_is_found_over_spy_bi_wire(wringerx, tmp_path):
+    device, sooner = msp430("tasks"), tmp_path / "sooner.scm"
+    sooner.write_text(device.script.read_text().replace("(within 50000)", "(within 3000)"))
+    code, result = as_on_the_simulator(replace(device, script=sooner), wringerx)
     assert (code, ids(result)) == (1, ["thread.next-makes-no-progress"])
     assert any("ran unwatched" in warning for warning in result["warnings"])
 
 
-def test_its_fix_is_silent(wringerx):
-    code, result = as_on_the_simulator(msp430("tasks", is_fixed=True), wringerx)
-    assert (code, result["outputs"]) == (0, [{"inserted": 32, "found": 32}])
+def test_its_fix_is_silent(wringerx, tmp_path):
+    keys, device = min(scaled(2), 32), msp430("tasks", is_fixed=True)
+    sources = {path.name: path.read_text() for path in device.elf.parent.glob("*.[ch]")}
+    sources["cuckoo.c"] = sources["cuckoo.c"].replace("KEYS = 32", f"KEYS = {keys}")
+    device = replace(device, elf=build_msp430(tmp_path, sources, "-DFIXED"))
+    code, result = as_on_the_simulator(device, wringerx)
+    assert (code, result["outputs"]) == (0, [{"inserted": keys, "found": keys}])
 
 
 def test_a_bad_restore_is_found_over_swd(wringerx, tmp_path):
@@ -72,7 +80,8 @@ def test_a_good_restore_is_silent(wringerx, tmp_path):
 
 def test_a_supply_that_stays_on_is_the_cause_and_the_results_so_far_are_kept(device, wringerx):
     script = ["-e", "(on (call save_state) (output (hits)) (when (= (hits) 2) (power-fail!)))"]
-    with device.wired() as board:
+    # On its slowest clock, which only SWD can use, the probe's patience takes fewest instructions.
+    with device.wired(NO_PLL if device.chip == "cortex-m4" else 0) as board:
         board.view.is_fed_elsewhere = True
         code, result = wringerx("load", *script, *device.flags(board))
         board.view.is_fed_elsewhere = False
@@ -153,11 +162,11 @@ def test_a_hunts_finding_replays(device, wringerx, tmp_path):
 
 @pytest.mark.parametrize(("family", "chip"), [("msp430", "msp430fr5969"), ("cortex-m0plus",) * 2])
 def test_a_sampled_campaign_has_the_simulators_outcomes(family, chip, tmp_path):
-    made = project(tmp_path, family, FLIPS)
+    made = project(tmp_path, family, table(variables=VARIABLES, samples=scaled(4)))
     nv = tuple(tomllib.loads((tmp_path / "c.toml").read_text())["nv"])
     with Nucleo(tmp_path / "app.elf", chip, nv) as board:
         code, report = made.run("--target", board.target, "--flash", "--time-limit", PATIENCE)
-    assert (code, report["faults"], report["unjudged"]) == (0, 12, 0), report
+    assert (code, report["faults"], report["unjudged"]) == (0, scaled(4), 0), report
     assert made.sql(ROWS) == simulated_rows(made)
 
 

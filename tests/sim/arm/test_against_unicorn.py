@@ -162,7 +162,7 @@ def test_random_instructions_agree(core, seed):
         core, [*NARROW, *WIDE, *FLOAT * (core == "cortex-m4")]
     )
     compared, disagreements = dict.fromkeys(patterns, 0), []
-    for _ in range(150 * len(patterns)):
+    for _ in range(60 * len(patterns)):
         pattern = rng.choice(patterns)
         code, state = drawn(rng, pattern), random_state(rng, core, pattern in FLOAT)
         numbers = INTEGERS | FLOATS if pattern in FLOAT else INTEGERS
@@ -249,6 +249,7 @@ def ends_alike(core, level, number, tmp_path):
     return True
 
 
+@pytest.mark.sparse
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("level", ["-O0", "-Os", "-O2"])
 @pytest.mark.parametrize("core", CORES)

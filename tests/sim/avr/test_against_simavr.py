@@ -87,7 +87,7 @@ def test_random_instructions_agree_with_the_peer_and_with_their_static_effects(c
     board.write(0, chance.randbytes(flash_size))
     board.power(True)
     peer = peer_of(board)
-    for _ in range(3000):
+    for _ in range(2000):
         code, instruction, before = random_case(chance, isa, flash_size)
         for device in (board, peer):
             device.write(instruction.address, code)

@@ -4,6 +4,7 @@ from random import Random
 
 import pytest
 
+from tests.effort import seeds
 from tests.sim.avr.mega import CHIPS, DATA, PC, SP, SR, Mega, X, Z
 from tests.sim.board import ACCESS, CRASH, IDLE, LIMIT, RESET, UNSUPPORTED
 from wringerx.isa import isa_for
@@ -136,7 +137,7 @@ def run_wild(board, cycles, stride):
             board.call("skip")
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", seeds(3))
 @pytest.mark.parametrize("chip", CHIPS)
 def test_random_bytes_run_alike_however_they_are_stopped_watched_or_restored(chip, seed):
     chance, plain, disturbed = Random(seed), Mega(chip), Mega(chip)

@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from tests.effort import seeds
 from tests.sim.board import CHIP, Board
 from tests.sim.msp430.bench import F1611, FR5739, FR5994, send, set_pin, set_volts
 from wringerx.chips.models import peripheral_model
@@ -48,7 +49,7 @@ def boot(chip, code):
 
 @pytest.mark.parametrize("chip", [CHIP, FR5994, FR5739, F1611], ids=lambda chip: chip.name)
 def test_a_run_is_the_same_however_it_is_stopped_looked_at_and_restored(chip):
-    for seed in range(40):
+    for seed in seeds(40):
         chance = random.Random(seed)
         code = program(chip, chance)
         straight, watched = boot(chip, code), boot(chip, code)

@@ -116,8 +116,10 @@ bool wx_memory_init(wx_sim *sim, const wx_sim_config *config) {
 
     memset(memory->marks, WX_MARK_VACANT, memory->size);
     memset(memory->dirty_lines, WX_DIRTY_SINCE_HASH, lines);
-    for (uint32_t offset = 0; offset < memory->size; offset++)
+    for (uint32_t offset = 0; offset < WX_LINE; offset++)
         memory->power_on_bytes[offset] = sim->core->vacant_bytes[offset & 1];
+    for (uint32_t line = 1; line < lines; line++)
+        memcpy(memory->power_on_bytes + line * WX_LINE, memory->power_on_bytes, WX_LINE);
     for (uint32_t i = 0; i < memory->mapping_count; i++)
         fill(sim, &memory->mappings[i]);
     memcpy(memory->bytes, memory->power_on_bytes, memory->size);
