@@ -139,6 +139,14 @@ def test_a_bus_error_names_its_address_and_external_memory_mends_it(tmp_path):
     assert scripts.outputs(script, elf=elf, nv=("0x60000000:16",)) == [1]
 
 
+def test_a_sam_chips_port_for_pins_is_registers_on_the_m0plus(tmp_path):
+    source = DONE + "int main(void) { *(volatile int *)0x60000018 = 1; done(); }"
+    outcome = scripts.run(
+        "", elf=build_cortex_m(tmp_path, source, core="cortex-m0plus"), until="done"
+    )
+    assert outcome.stop == "finished" and "`0x60000018`" in outcome.warnings[-1]
+
+
 def test_a_store_to_flash_does_nothing_and_is_warned_of(tmp_path):
     source = DONE + "int main(void) { *(volatile int *)0xf00 = 1; done(); }"
     elf, script = build_cortex_m(tmp_path, source), "(on finish (output (peek #xf00 'u8)))"

@@ -36,7 +36,7 @@ def _encode(name: str, value: int | str | bytes | list) -> tuple[str, str]:
         return "sdata", f".sleb128 {value}"
     if isinstance(value, bytes):
         return "block1", _bytes(bytes([len(value), *value]))
-    if name in ("type", "abstract_origin"):
+    if name in ("type", "abstract_origin", "specification"):
         return "ref_addr", f".long .L{value} - .Linfo"
     if name in ("low_pc", "high_pc"):
         return "addr", f".long {value}"

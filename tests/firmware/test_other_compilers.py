@@ -265,3 +265,22 @@ def test_a_weak_handler_in_assembly_gives_way_to_the_one_that_is_linked(tmp_path
     source = code("tick", "ret") + code("main", "ret\n.Lweak: jmp .Lweak\n.Lweak_end:")
     firmware = MSP430.load(tmp_path, {"a.S": source + debug_sections("Assembler", [weak])}, "-g0")
     assert firmware.read(firmware.lookup("tick").address, 2) == b"\x30\x41"
+
+
+def test_tis_methods_take_their_parameters_types_from_the_class(tmp_path):
+    def untyped(name, number):
+        return Entry("formal_parameter", name=name, location=register(number))
+
+    declared = Entry(
+        "subprogram", "send", Entry("formal_parameter", type="int"), name="send", declaration=1
+    )
+    radio = Entry("class_type", "radio", declared, name="Radio", byte_size=1)
+    send = function("send", untyped("this", 12), untyped("byte", 13), specification="send")
+    units = [send, function("main", untyped("count", 12))], [INT, radio]
+    source = code("send", "ret") + code("main", "ret") + debug_sections("TI MSP430", *units)
+    firmware = MSP430.load(tmp_path, {"a.S": source}, "-g0")
+    this, byte = (firmware.argument(firmware.lookup("send"), index) for index in range(2))
+    assert (this.type.name, byte.type.name) == ("Radio *", "int")
+    assert byte.location == (Piece(2, InRegister(13)),)
+    with pytest.raises(InputError, match="does not say where it is"):
+        firmware.argument(firmware.lookup("main"), 0)

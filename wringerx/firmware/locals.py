@@ -239,6 +239,8 @@ class Locals:
     def _by_convention(
         self, function: Definition, types: list[CType], returned: CType | None
     ) -> Local | None:
+        if not all(type.size for type in types):
+            return None
         signature = self._signature(function, returned)
         location = self._family.argument_location(function, signature, types)
         return None if location is None else Local(types[-1], location)

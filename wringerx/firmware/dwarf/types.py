@@ -54,6 +54,25 @@ class TypeReader:
     def type_of(self, entry: Entry, depth: int = 0) -> CType:
         """The type of a variable, member or parameter, or the one that a function returns."""
         target = entry.holder("type").reference("type")
+        if target is None and entry.tag == "formal_parameter" and entry.parent is not None:
+            return self._declared_type(entry, entry.parent, depth)
+        return VoidType() if target is None else self.read(target, depth + 1)
+
+    def _declared_type(self, parameter: Entry, function: Entry, depth: int) -> CType:
+        """TI's C++ compiler types a method's parameters only in its class, and `this` nowhere."""
+        declaration = function.reference("specification")
+        owner = declaration.parent if declaration else None
+        if declaration is None or owner is None:
+            return VoidType()
+        if parameter.name == "this":
+            name = f"{owner.name} *"
+            return PointerType(name, self._pointer_size, lambda: self.read(owner))
+        own, declared = (
+            [child for child in one.children if child.tag == "formal_parameter"]
+            for one in (function, declaration)
+        )
+        twin = dict(zip(reversed(own), reversed(declared), strict=False)).get(parameter)
+        target = twin.reference("type") if twin else None
         return VoidType() if target is None else self.read(target, depth + 1)
 
     def read(self, entry: Entry, depth: int = 0) -> CType:
