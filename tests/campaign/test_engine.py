@@ -6,7 +6,6 @@ import pytest
 
 from tests.campaign.engines import Settlement
 from tests.campaign.programs import OUTPUTS, VARIABLES, generate
-from tests.effort import scaled
 from tests.scripts import session
 from tests.search.hunts import build
 from wringerx.campaign.engine import Engine
@@ -236,7 +235,7 @@ def test_chunks_give_the_same_rows_in_any_order_on_any_engine(tmp_path, family):
     tables = [
         Faults("all", "bit-flip", areas=("ram", "code", "sp")),
         Faults("stuck", "stuck-at-1", VARIABLES),
-        Faults("some", "bit-flip", areas=("registers", "stack"), samples=scaled(5000)),
+        Faults("some", "bit-flip", areas=("registers", "stack"), samples=20_000),
     ]
     one, other = Engine(shared, tables), Engine(shared, tables)
     chunks = one.chunks()
