@@ -10,6 +10,7 @@ import pytest
 from tests.effort import seeds
 from tests.sim.msp430.bench import LPM4
 from tests.supply.rig import LOAD, Rig, drawing
+from wringerx.supply import parse_supply
 
 C, ON, OFF = 47e-6, 3.2, 1.9
 CAPACITOR = "47uF,on=3.2V,off=1.9V"
@@ -209,3 +210,19 @@ def test_a_recorded_voltage_joins_its_samples_by_lines(tmp_path, end, millisecon
     (tmp_path / "scope.csv").write_text("Time (ms);U (V)\n100;3\n107,5;0\n110;3\n")
     device = rig(f"trace:{tmp_path / 'scope.csv'},off=1.8V,on=2.4V,end={end}")
     assert [1e3 * t for t in device.switchings(0.021)] == pytest.approx(milliseconds, abs=2e-3)
+
+
+def test_later_bursts_on_a_steady_power_are_exactly_as_the_first():
+    """A new supply works out each step, which an old one recalls."""
+    supply = "1uF,in=100uW,leak=1M,start=3V"
+    device, bursts = Rig(supply), []
+    assert device.to_failure() and device.to_boot()
+    device.board.simulator.attach(parse_supply(supply))
+    for _ in range(3):
+        start = device.energy
+        assert not device.to_failure(start.seconds + 0.002)
+        halfway = device.energy.volts
+        assert device.to_failure() and device.to_boot()
+        end = device.energy
+        bursts.append((round((end.seconds - start.seconds) * 1e9), halfway))
+    assert bursts[1:] == bursts[:-1]

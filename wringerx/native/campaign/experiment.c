@@ -7,7 +7,10 @@
 enum {
     MOST_REMEMBERED = 1 << 19,
     SLACK_SHARE = 100, /* I/O in this last part of the window may fall on either side of its end */
-    FIRST_LOOK = 2048, /* cycles, for a hang, once the golden run would be over */
+    /* The first look for a hang, in cycles, once the golden run would be over. */
+    SHORTEST_LOOK = 128,
+    LONGEST_LOOK = 2048,
+    LOOK_SHARE = 2048, /* of the run that it might spare, since a step costs as much as 30 cycles */
 };
 
 static wx_fault as_fault(wx_strike strike) {
@@ -186,8 +189,10 @@ static wx_stopped_reason run_to_end(wx_campaign *campaign) {
         return reason;
     probe->state.hang.policy = WX_HANGS_REPORTED; /* the script may yet detect it */
     wx_hang_disturb(probe);
-    wx_hang_search(probe, FIRST_LOOK);
-    probe->state.hang.next_search += 3 * campaign->cycles;
+    uint64_t worthwhile = campaign->config.limit / LOOK_SHARE;
+    wx_hang_search(probe, wx_least(SHORTEST_LOOK + worthwhile, LONGEST_LOOK));
+    probe->state.hang.next_search +=
+        worthwhile < LONGEST_LOOK ? campaign->config.limit : 3 * campaign->cycles;
     return run_to_limit(campaign);
 }
 

@@ -164,6 +164,8 @@ const wx_row *wx_space_settle(wx_space *space, wx_chunk chunk, uint64_t first_id
     space->rows.count = space->classes.count = 0;
     if (must_stop(&self))
         return NULL;
+    wx_store_record *stores = campaign->sim->memory.stores;
+    campaign->sim->memory.stores = NULL;
     if (space->config.samples)
         for (uint64_t number = chunk.first_moment; number < chunk.end_moment; number++)
             draw(&self, number);
@@ -173,6 +175,7 @@ const wx_row *wx_space_settle(wx_space *space, wx_chunk chunk, uint64_t first_id
     else
         sweep(&self, chunk);
     settle_classes(&self);
+    campaign->sim->memory.stores = stores;
     *count = space->rows.count;
     *experiments = self.experiments;
     return must_stop(&self) ? NULL : space->rows.items;

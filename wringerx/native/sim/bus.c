@@ -70,7 +70,8 @@ static inline void store_byte(wx_sim *sim, uint32_t offset, uint8_t value, wx_st
         return;
     if (sim->tap && sim->tap->store)
         sim->tap->store(sim->tap, offset);
-    memory->stores[offset] = record;
+    if (memory->stores)
+        memory->stores[offset] = record;
     wx_memory_set(sim, offset, value, !(marks & WX_MARK_PERIPHERAL));
 }
 
@@ -110,12 +111,14 @@ WX_HOT void store_scalar(wx_sim *sim, uint32_t address, uint32_t size, uint32_t 
     }
     const wx_bookkeeping *books = &sim->books;
     wx_store_record record = {books->cycles, books->last_pc, wx_store_stamp(books->boots, false)};
-    wx_store_record *records = memory->stores + offset;
     uint8_t bytes[] = {(uint8_t)value, (uint8_t)(value >> 8), (uint8_t)(value >> 16),
                        (uint8_t)(value >> 24)};
+    if (memory->stores) {
+        wx_store_record *records = memory->stores + offset;
 #pragma GCC unroll 4
-    for (uint32_t i = 0; i < size; i++)
-        records[i] = record;
+        for (uint32_t i = 0; i < size; i++)
+            records[i] = record;
+    }
     memcpy(memory->bytes + offset, bytes, size);
     memset(memory->written + offset, 1, size);
     memory->dirty_lines[offset / WX_LINE] = memory->dirty_lines[(offset + size - 1) / WX_LINE] =

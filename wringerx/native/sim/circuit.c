@@ -162,21 +162,49 @@ void wx_circuit_plan(wx_supply *supply, wx_flow *flow) {
     }
 }
 
-static void close_at(const wx_supply *supply, wx_flow *flow, uint64_t ns) {
+typedef struct {
+    double coulombs, joules;
+} draw;
+
+static draw close_at(const wx_supply *supply, wx_flow *flow, uint64_t ns) {
     wx_piece *piece = &flow->piece;
+    draw drawn = {0, 0};
     if (supply && supply->listener && supply->listener->flow == flow)
         supply->listener->hear(supply->listener, piece, ns);
     if (flow->amperes) {
-        flow->coulombs += flow->amperes * wx_seconds(ns - piece->start_ns);
-        flow->joules += flow->amperes * wx_piece_volt_seconds(piece, ns);
+        drawn = (draw){flow->amperes * wx_seconds(ns - piece->start_ns),
+                       flow->amperes * wx_piece_volt_seconds(piece, ns)};
+        flow->coulombs += drawn.coulombs;
+        flow->joules += drawn.joules;
     }
     piece->volts = wx_piece_volts(piece, ns);
     piece->start_ns = ns;
+    return drawn;
 }
 
-void wx_circuit_step(wx_supply *supply, wx_flow *flow) {
-    close_at(supply, flow, flow->piece.end_ns);
+/* A listener hears of every piece, so with one no step is known. */
+static bool can_know_steps(const wx_supply *supply, const wx_flow *flow) {
+    return supply && supply->config.farads && supply->config.measure == WX_FEED_WATTS &&
+           !supply->listener && !flow->feed.slope && !flow->piece.ramp &&
+           flow->piece.end_ns < flow->feed.end_ns;
+}
+
+uint64_t wx_circuit_step(wx_supply *supply, wx_flow *flow, uint64_t ns) {
+    bool can_know = can_know_steps(supply, flow);
+    uint64_t count = can_know ? wx_take_known_steps(&supply->known, flow, ns) : 0;
+    if (count)
+        return count;
+    wx_step_key before = can_know ? wx_step_key_of(flow) : (wx_step_key){0};
+    draw drawn = close_at(supply, flow, flow->piece.end_ns);
     wx_circuit_plan(supply, flow);
+    if (can_know)
+        wx_remember_step(&supply->known, &before, flow, drawn.coulombs, drawn.joules);
+    return 1;
+}
+
+uint64_t wx_circuit_quiet_until(wx_supply *supply, const wx_flow *flow, wx_band band) {
+    return can_know_steps(supply, flow) ? wx_known_to_stay(&supply->known, flow, band)
+                                        : flow->piece.end_ns;
 }
 
 void wx_circuit_cut(wx_supply *supply, wx_flow *flow, uint64_t ns) {

@@ -115,7 +115,7 @@ typedef struct {
     uint8_t *bytes;   /* identity */
     uint8_t *written; /* identity: 1 if flashed or stored to, and not lost since */
 
-    wx_store_record *stores; /* bookkeeping */
+    wx_store_record *stores; /* NULL while nobody will ask who stored last */
 
     uint8_t *marks; /* caches, from here on */
     uint8_t *dirty_lines;
@@ -246,12 +246,16 @@ static inline uint32_t wx_pc(const wx_sim *sim) {
     return sim->identity.registers[sim->target.capabilities.pc_register];
 }
 
+static inline void wx_note_leap(wx_sim *sim, uint32_t from, uint32_t to) {
+    sim->books.path = (sim->books.path + ((uint64_t)from << 32 | to)) * 0x9e3779b97f4a7c15u +
+                      (sim->books.path >> 32);
+}
+
 /* `next` is the address after the instruction at `from`. Two runs of as many instructions with the
  * same path have run the same ones, however they were run. */
 static inline void wx_note_jump(wx_sim *sim, uint32_t from, uint32_t next, uint32_t to) {
     if (to != next && to != from)
-        sim->books.path = (sim->books.path + ((uint64_t)from << 32 | to)) * 0x9e3779b97f4a7c15u +
-                          (sim->books.path >> 32);
+        wx_note_leap(sim, from, to);
 }
 
 static inline void wx_tap_load(const wx_sim *sim, uint32_t offset, uint32_t size) {

@@ -3,6 +3,7 @@
 #define WX_SIM_FEED_H
 
 #include "wringerx/native/sim/device.h"
+#include "wringerx/native/sim/known_steps.h"
 
 /* Hears of each piece of one flow as it ends, and of none of its copies'. */
 typedef struct wx_piece_listener {
@@ -10,12 +11,14 @@ typedef struct wx_piece_listener {
     const wx_flow *flow;
 } wx_piece_listener;
 
-/* A supply's settings, a cache and a listener. None is a part of the device's state. */
+/* A supply's settings, caches and a listener. None is a part of the device's state. */
 struct wx_supply {
     wx_sim_supply config;
     uint64_t held[2]; /* 1 more than the index of each block, or 0 */
     wx_sim_block blocks[2];
     wx_piece_listener *listener;
+    bool has_looked_ahead; /* in the present run of the device */
+    wx_known_steps known;
 };
 
 void wx_feed_start(wx_supply *, wx_cursor *, uint64_t now_ns);

@@ -109,6 +109,8 @@ static wx_stop_reason run_powered(wx_sim *sim, const wx_run *request, wx_stop *s
             bool is_supply_due = books->cycles >= books->meter.due_cycle;
             if (is_supply_due && (stop->detail = wx_supply_attend(sim)) != WX_SUPPLY_IS_ON)
                 return WX_STOP_SUPPLY;
+            if (is_supply_due && !(request->voltages.low | request->voltages.high))
+                wx_supply_look_ahead(sim);
             wx_events_fire(sim);
             update_meter(sim);
             if (wx_debug_must_stop(sim)) {
@@ -202,6 +204,8 @@ void wx_sim_run(wx_target *target, const wx_run *request, wx_stop *stop) {
     stop->detail = 0;
     stop->reason = sim->identity.powered ? run_powered(sim, request, stop)
                                          : wait_unpowered(sim, request->until.nanoseconds);
+    if (sim->supply)
+        wx_supply_catch_up(sim);
     stop->pc = wx_pc(sim);
     stop->last_pc = sim->books.last_pc == WX_NO_PC ? stop->pc : sim->books.last_pc;
     stop->clock = (wx_clock){sim->books.instructions, sim->books.cycles, wx_now_ns(sim)};

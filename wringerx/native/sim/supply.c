@@ -75,6 +75,14 @@ uint64_t wx_supply_leaves(const wx_sim *sim, wx_band band) {
     return wx_band_holds(band, wx_supply_microvolts(sim)) ? WX_NEVER : now;
 }
 
+static void set_due(wx_sim *sim, uint64_t due_ns) {
+    wx_meter *meter = &sim->books.meter;
+    uint64_t ns = least(due_ns, least(end_ns(sim), patience_ns(sim)));
+    meter->due_ns = due_ns;
+    meter->due_cycle = least(ns == WX_NEVER ? ns : wx_cycle_at(sim, ns), patience_cycle(sim));
+    wx_plan_attention(sim);
+}
+
 void wx_supply_schedule(wx_sim *sim) {
     wx_meter *meter = &sim->books.meter;
     const wx_flow *flow = &meter->flow;
@@ -82,12 +90,31 @@ void wx_supply_schedule(wx_sim *sim) {
     if (!sim->identity.powered)
         return;
     if (flow->must_fail || flow->feed.news || flow->is_newly_held || flow->good != meter->shown)
-        meter->due_ns = 0;
+        set_due(sim, 0);
     else
-        meter->due_ns = least(flow->piece.end_ns, wx_supply_leaves(sim, quiet_band(sim)));
-    uint64_t ns = least(meter->due_ns, least(end_ns(sim), patience_ns(sim)));
-    meter->due_cycle = least(ns == WX_NEVER ? ns : wx_cycle_at(sim, ns), patience_cycle(sim));
-    wx_plan_attention(sim);
+        set_due(sim, least(flow->piece.end_ns, wx_supply_leaves(sim, quiet_band(sim))));
+}
+
+void wx_supply_look_ahead(wx_sim *sim) {
+    const wx_meter *meter = &sim->books.meter;
+    if (meter->due_ns != meter->flow.piece.end_ns || meter->due_ns == WX_NEVER)
+        return;
+    wx_band band = quiet_band(sim);
+    if (!wx_band_holds(band, wx_microvolts(meter->flow.piece.end_volts)))
+        return;
+    uint64_t ns = wx_circuit_quiet_until(sim->supply, &meter->flow, band);
+    if (ns == meter->due_ns)
+        return;
+    sim->supply->has_looked_ahead = true;
+    set_due(sim, ns);
+}
+
+void wx_supply_catch_up(wx_sim *sim) {
+    if (!sim->supply->has_looked_ahead)
+        return;
+    sim->supply->has_looked_ahead = false;
+    wx_supply_idle(sim);
+    wx_supply_schedule(sim);
 }
 
 /* Returns whether a pin has changed. */
@@ -210,9 +237,8 @@ static wx_supply_news recharge(wx_sim *sim) {
         } else if (flow->piece.end_ns > end) {
             now = end;
         } else {
-            now = flow->piece.end_ns;
-            wx_circuit_step(sim->supply, flow);
-            meter->steps++;
+            meter->steps += wx_circuit_step(sim->supply, flow, end);
+            now = flow->piece.start_ns;
             news = flow->is_down ? judge_lap(meter) : news;
         }
     }

@@ -13,6 +13,10 @@ bool wx_supply_varies(const wx_sim *);
 void wx_supply_schedule(wx_sim *);
 /* Gives it that. The device may go on only after WX_SUPPLY_IS_ON. */
 wx_supply_news wx_supply_attend(wx_sim *);
+/* Puts that off, past pieces in which nothing happens. The flow then lags behind the clock, so
+ * wx_supply_catch_up must follow before the device's run ends. */
+void wx_supply_look_ahead(wx_sim *);
+void wx_supply_catch_up(wx_sim *);
 /* Just before the device's power changes. */
 void wx_supply_switch(wx_sim *, bool on);
 /* Lets time pass without power. */

@@ -129,6 +129,16 @@ WX_ARM_FOLDED uint32_t wx_arm_add(uint32_t a, uint32_t b, uint32_t carry, wx_arm
     return sum;
 }
 
+/* As wx_arm_add with no carry in or borrow, by the host's own flags. */
+WX_ARM_FOLDED uint32_t wx_arm_sum(uint32_t a, uint32_t b, bool subtracts, wx_arm_flags *flags) {
+    int32_t sum;
+    bool overflows = subtracts ? __builtin_sub_overflow((int32_t)a, (int32_t)b, &sum)
+                               : __builtin_add_overflow((int32_t)a, (int32_t)b, &sum);
+    bool carries = subtracts ? a >= b : (uint32_t)sum < a;
+    *flags = (wx_arm_flags){sum, (uint32_t)carries * WX_ARM_C + overflows};
+    return (uint32_t)sum;
+}
+
 /* Updates `flags` whether or not the instruction keeps them. */
 WX_ARM_FOLDED uint32_t wx_arm_alu(wx_arm_operation operation, uint32_t a, uint32_t b,
                                   bool shifter_carry, wx_arm_flags *flags) {
@@ -136,16 +146,16 @@ WX_ARM_FOLDED uint32_t wx_arm_alu(wx_arm_operation operation, uint32_t a, uint32
     switch (operation) {
     case WX_ARM_ADD:
     case WX_ARM_CMN:
-        return wx_arm_add(a, b, 0, flags);
+        return wx_arm_sum(a, b, false, flags);
     case WX_ARM_ADC:
         return wx_arm_add(a, b, carry, flags);
     case WX_ARM_SBC:
         return wx_arm_add(a, ~b, carry, flags);
     case WX_ARM_SUB:
     case WX_ARM_CMP:
-        return wx_arm_add(a, ~b, 1, flags);
+        return wx_arm_sum(a, b, true, flags);
     case WX_ARM_RSB:
-        return wx_arm_add(~a, b, 1, flags);
+        return wx_arm_sum(b, a, true, flags);
     case WX_ARM_AND:
     case WX_ARM_TST:
         result = a & b;

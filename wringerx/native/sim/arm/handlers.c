@@ -53,6 +53,13 @@ WX_ARM_FOLDED outcome branch_to(wx_sim *sim, const wx_arm_slot *slot, const wx_a
     return go_to(sim, slot, next, fuel - slot->branch_fuel, flags);
 }
 
+/* To a target that is known to be neither this instruction nor the next. */
+WX_ARM_FOLDED outcome branch_away(wx_sim *sim, const wx_arm_slot *slot, uint32_t fuel,
+                                  wx_arm_flags flags) {
+    wx_note_leap(sim, slot->address, slot->instruction.value);
+    return go_to(sim, slot, slot->target, fuel - slot->branch_fuel, flags);
+}
+
 #define GO_ON(flags) go_to(sim, slot, slot->next, fuel - slot->fuel, flags)
 #define BRANCH(to) branch_to(sim, slot, to, fuel, FLAGS)
 
@@ -103,12 +110,17 @@ EACH_PROCESS(DEFINE_PROCESS)
 static const wx_arm_handler processes[WX_ARM_CMP + 1][WX_ARM_BY_REGISTER + 1][2] = {
     EACH_PROCESS(LIST_PROCESS)};
 
-HANDLER(extend) {
-    const wx_arm_instruction *in = &slot->instruction;
-    (void)previous;
-    REGISTERS[in->rd] = wx_arm_extended(REGISTERS[in->rm], in->width, in->is_signed);
-    return GO_ON(FLAGS);
-}
+#define DEFINE_EXTEND(name, type)                                                                  \
+    HANDLER(name) {                                                                                \
+        (void)previous;                                                                            \
+        REGISTERS[slot->instruction.rd] = (uint32_t)(type)REGISTERS[slot->instruction.rm];         \
+        return GO_ON(FLAGS);                                                                       \
+    }
+
+DEFINE_EXTEND(uxtb, uint8_t)
+DEFINE_EXTEND(uxth, uint16_t)
+DEFINE_EXTEND(sxtb, int8_t)
+DEFINE_EXTEND(sxth, int16_t)
 
 HANDLER(compute) {
     (void)previous;
@@ -127,15 +139,28 @@ HANDLER(nothing) {
 
 /* Memory. The host is little-endian, as the guest is. */
 
+WX_ARM_FOLDED uint32_t scalar_at(const uint8_t *bytes, uint32_t width) {
+    uint16_t half;
+    uint32_t word;
+    if (width == sizeof half) {
+        memcpy(&half, bytes, sizeof half);
+        return half;
+    }
+    if (width < sizeof half)
+        return *bytes;
+    memcpy(&word, bytes, sizeof word);
+    return word;
+}
+
 WX_ARM_FOLDED bool is_plain(const wx_sim *sim, uint32_t address, uint32_t width, uint8_t slow,
                             uint32_t *offset) {
     const wx_arm_window *window = &wx_arm_code_of(sim)->windows[address >> WX_ARM_WINDOW_SHIFT];
-    uint32_t inside = address - window->start, marks = 0;
+    uint32_t inside = address - window->start;
     if (__builtin_expect(inside >= window->size || address & (width - 1), 0))
         return false;
     *offset = window->offset + inside;
-    memcpy(&marks, sim->memory.marks + *offset, width);
-    return __builtin_expect(!(marks & slow * 0x01010101u), 1);
+    return __builtin_expect(!(scalar_at(sim->memory.marks + *offset, width) & slow * 0x01010101u),
+                            1);
 }
 
 WX_ARM_FOLDED bool are_plain(const wx_sim *sim, uint32_t address, uint32_t size, uint8_t slow,
@@ -153,9 +178,7 @@ WX_ARM_FOLDED bool are_plain(const wx_sim *sim, uint32_t address, uint32_t size,
 }
 
 WX_ARM_FOLDED uint32_t get(const wx_sim *sim, uint32_t offset, uint32_t width) {
-    uint32_t value = 0;
-    memcpy(&value, sim->memory.bytes + offset, width);
-    return value;
+    return scalar_at(sim->memory.bytes + offset, width);
 }
 
 WX_ARM_FOLDED wx_store_record record_of(const wx_sim *sim, const wx_arm_slot *slot, uint32_t fuel) {
@@ -164,14 +187,20 @@ WX_ARM_FOLDED wx_store_record record_of(const wx_sim *sim, const wx_arm_slot *sl
                              wx_store_stamp(sim->books.boots, false)};
 }
 
-WX_ARM_FOLDED void put(wx_sim *sim, uint32_t offset, uint32_t width, uint32_t value,
-                       wx_store_record record) {
-    wx_store_record *records = sim->memory.stores + offset;
-    for (uint32_t i = 0; i < width; i++)
-        records[i] = record;
+WX_ARM_FOLDED void put(wx_sim *sim, uint32_t offset, uint32_t width, uint32_t value) {
     memcpy(sim->memory.bytes + offset, &value, width);
     memset(sim->memory.written + offset, 1, width);
     sim->memory.dirty_lines[offset / WX_LINE] = WX_DIRTY;
+}
+
+WX_ARM_FOLDED void note_store(wx_sim *sim, const wx_arm_slot *slot, uint32_t fuel, uint32_t offset,
+                              uint32_t size) {
+    if (!sim->memory.stores)
+        return;
+    wx_store_record record = record_of(sim, slot, fuel), *records = sim->memory.stores + offset;
+#pragma GCC unroll 4
+    for (uint32_t i = 0; i < size; i++)
+        records[i] = record;
 }
 
 typedef enum { OFFSET, INDEXED, BEFORE, AFTER, MODE_COUNT } mode;
@@ -187,11 +216,13 @@ WX_ARM_FOLDED outcome transfer(WX_ARM_PARAMETERS, bool loads, uint32_t width, bo
     if (loads)
         value = wx_arm_extended(get(sim, offset, width), 8 * width, is_signed);
     else
-        put(sim, offset, width, REGISTERS[in->rd], record_of(sim, slot, fuel));
+        put(sim, offset, width, REGISTERS[in->rd]);
     if (mode >= BEFORE)
         REGISTERS[in->rn] = moved;
     if (loads)
         REGISTERS[in->rd] = value;
+    else
+        note_store(sim, slot, fuel, offset, width);
     return GO_ON(FLAGS);
 }
 
@@ -224,8 +255,9 @@ HANDLER(transfer_dual) {
         REGISTERS[in->rd] = get(sim, offset, 4);
         REGISTERS[in->ra] = get(sim, offset + 4, 4);
     } else {
-        put(sim, offset, 4, REGISTERS[in->rd], record_of(sim, slot, fuel));
-        put(sim, offset + 4, 4, REGISTERS[in->ra], record_of(sim, slot, fuel));
+        put(sim, offset, 4, REGISTERS[in->rd]);
+        put(sim, offset + 4, 4, REGISTERS[in->ra]);
+        note_store(sim, slot, fuel, offset, 8);
     }
     return GO_ON(FLAGS);
 }
@@ -244,12 +276,13 @@ WX_ARM_FOLDED outcome transfer_multiple(WX_ARM_PARAMETERS, bool loads, bool bran
                    &offset) ||
         (branches && !(target = slot_at_pointer(sim, get(sim, offset + size - 4, 4)))))
         return interpret(STATE);
-    wx_store_record record = record_of(sim, slot, fuel);
+    if (!loads)
+        note_store(sim, slot, fuel, offset, size);
     for (uint32_t list = in->value & ~(1u << WX_ARM_PC); list; list &= list - 1, offset += 4) {
         if (loads)
             REGISTERS[__builtin_ctz(list)] = get(sim, offset, 4);
         else
-            put(sim, offset, 4, REGISTERS[__builtin_ctz(list)], record);
+            put(sim, offset, 4, REGISTERS[__builtin_ctz(list)]);
     }
     if (in->writes_back)
         REGISTERS[in->rn] = moved;
@@ -278,7 +311,8 @@ HANDLER(load_multiple_and_branch) {
 #define DEFINE_BRANCH(condition)                                                                   \
     HANDLER(branch_##condition) {                                                                  \
         (void)previous;                                                                            \
-        return wx_arm_holds(condition, FLAGS) ? BRANCH(slot->target) : GO_ON(FLAGS);               \
+        return wx_arm_holds(condition, FLAGS) ? branch_away(sim, slot, fuel, FLAGS)                \
+                                              : GO_ON(FLAGS);                                      \
     }
 #define LIST_BRANCH(condition) branch_##condition,
 
@@ -341,8 +375,11 @@ static wx_arm_handler handler_for(const wx_arm_slot *slot) {
     if (in->operation <= WX_ARM_DIVIDE) {
         if (is_special(in->rd) || is_special(in->ra))
             return NULL;
-        if (in->operation == WX_ARM_EXTEND && in->rn == WX_ARM_ZERO && !in->amount)
-            return extend;
+        bool only_extends = in->operation == WX_ARM_EXTEND && in->rn == WX_ARM_ZERO && !in->amount;
+        if (only_extends && in->width == 8)
+            return in->is_signed ? sxtb : uxtb;
+        if (only_extends && in->width == 16)
+            return in->is_signed ? sxth : uxth;
         return in->operation == WX_ARM_DIVIDE ? divide : compute;
     }
     switch (in->operation) {
@@ -359,7 +396,9 @@ static wx_arm_handler handler_for(const wx_arm_slot *slot) {
             return ends_it_block ? load_multiple_and_branch : NULL;
         return load_multiple;
     case WX_ARM_B:
-        return branches[in->condition];
+        return in->value == slot->address || in->value == slot->next->address
+                   ? NULL
+                   : branches[in->condition];
     case WX_ARM_BL:
         return call;
     case WX_ARM_CBZ:

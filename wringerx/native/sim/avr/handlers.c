@@ -89,9 +89,10 @@ WX_FOLDED bool marked(const wx_sim *sim, uint32_t offset, uint8_t marks) {
 WX_FOLDED void put(uint32_t offset, uint32_t value, uint32_t cycles, PARAMETERS) {
     (void)previous, (void)sreg;
     cycles += (code->first_fuel - fuel) >> CYCLE_SHIFT;
-    sim->memory.stores[offset] =
-        (wx_store_record){sim->books.cycles + cycles, address_of(code, slot),
-                          wx_store_stamp(sim->books.boots, false)};
+    if (sim->memory.stores)
+        sim->memory.stores[offset] =
+            (wx_store_record){sim->books.cycles + cycles, address_of(code, slot),
+                              wx_store_stamp(sim->books.boots, false)};
     sim->memory.bytes[offset] = (uint8_t)value;
     sim->memory.written[offset] = 1;
     sim->memory.dirty_lines[offset / WX_LINE] = WX_DIRTY;

@@ -112,8 +112,8 @@ WX_FOLDED uint32_t load(const wx_sim *sim, uint32_t address, uint32_t width) {
     return width == WX_MSP430_WORD ? low : low | (bytes[2] & 15u) << 16;
 }
 
-WX_FOLDED void store(wx_sim *sim, const wx_msp430_slot *slot, uint32_t fuel, uint32_t address,
-                     uint32_t width, uint32_t value) {
+WX_FOLDED void note_store(wx_sim *sim, const wx_msp430_slot *slot, uint32_t fuel, uint32_t address,
+                          uint32_t width) {
     uint32_t cycles = (wx_msp430_code_of(sim)->first_fuel - fuel + slot->fuel) >> CYCLE_SHIFT;
     wx_store_record record = {sim->books.cycles + cycles, slot->address,
                               wx_store_stamp(sim->books.boots, false)};
@@ -123,12 +123,18 @@ WX_FOLDED void store(wx_sim *sim, const wx_msp430_slot *slot, uint32_t fuel, uin
         records[1] = record;
     if (width == WX_MSP430_ADDRESS)
         records[2] = records[3] = record;
+}
+
+WX_FOLDED void store(wx_sim *sim, const wx_msp430_slot *slot, uint32_t fuel, uint32_t address,
+                     uint32_t width, uint32_t value) {
     uint8_t bytes[] = {(uint8_t)value, (uint8_t)(value >> 8), (uint8_t)(value >> 16), 0};
     memcpy(sim->memory.bytes + address, bytes, width);
     memset(sim->memory.written + address, 1, width);
     sim->memory.dirty_lines[address / WX_LINE] = WX_DIRTY;
     if (width == WX_MSP430_ADDRESS)
         sim->memory.dirty_lines[(address + 2) / WX_LINE] = WX_DIRTY;
+    if (sim->memory.stores)
+        note_store(sim, slot, fuel, address, width);
 }
 
 WX_FOLDED uint32_t words_of(wx_msp430_mode mode) {
