@@ -14,6 +14,7 @@ from wringerx.textfile import read_text
 
 T = TypeVar("T")
 
+_ENDLESS_KEY = re.compile(r"""(?:\.[\w"' \t-]++){100}""")  # tomllib takes the square of its parts
 _KIND_NAMES = {
     int: "an integer",
     str: "a string",
@@ -28,6 +29,10 @@ def _odd_character(text: str, problem: str) -> str | None:
     if not (at := re.search(r"\(at line (\d+), column (\d+)\)$", problem)):
         return None
     character = text.split("\n")[int(at[1]) - 1][int(at[2]) - 1 :][:1]
+    if "\\" in text.split("\n")[int(at[1]) - 1] and re.search(
+        "Unescaped|hex value|Unicode", problem
+    ):
+        return "write / between folders; in a string, a backslash starts an escape"
     if character.isascii():
         return None
     name = unicodedata.name(character, "unnamed").lower()
@@ -43,6 +48,8 @@ class Table:
     @staticmethod
     def read(path: Path) -> "Table":
         text = read_text(path)
+        if _ENDLESS_KEY.search(text):
+            raise InputError(f"{path} is nested too deeply")
         try:
             return Table(path, "", tomllib.loads(text))
         except ValueError as error:

@@ -1,6 +1,7 @@
 """Opens the files that users name, and keeps copies so that a run can be repeated without them."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -45,6 +46,28 @@ def is_file(path: Path) -> bool:
     return _key(path) in copies.files if copies and copies.is_sealed else os.path.isfile(path)
 
 
+def cannot_encode(error: UnicodeEncodeError) -> InputError:
+    return InputError(
+        f"this system's encoding, {error.encoding}, cannot hold `{error.object[:200]}`",
+        "use a UTF-8 locale, or set PYTHONUTF8=1",
+    )
+
+
+def cannot_read(path: Path, error: OSError | ValueError) -> InputError:
+    """In a string of a script or of TOML, the backslash of `build\\app.elf` starts an escape."""
+    if isinstance(error, UnicodeEncodeError):
+        return cannot_encode(error)
+    if isinstance(error, ValueError):
+        return InputError(f"cannot read {str(path)!a}: no file can have that name")
+    is_from_windows = re.search(
+        r"[\a\b\t\n\f\r]" if os.sep == "\\" else r"[\a\b\t\n\f\r\\]", str(path)
+    )
+    return InputError(
+        f"cannot read {path}: {error.strerror or error}",
+        "write / between folders, in place of a backslash" if is_from_windows else None,
+    )
+
+
 def read_start(path: Path, size: int) -> bytes:
     """No more than this, since it may be a device or a pipe with no end."""
     copies = _copies_for(path)
@@ -55,10 +78,8 @@ def read_start(path: Path, size: int) -> bytes:
     try:
         with path.open("rb") as stream:
             data = stream.read(size)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-    except ValueError:
-        raise InputError(f"cannot read {str(path)!a}: no file can have that name") from None
+    except (OSError, ValueError) as error:
+        raise cannot_read(path, error) from None
     if copies:
         copies.files[_key(path)] = data
     return data

@@ -240,7 +240,8 @@ OBEY(fingerprint) {
 }
 
 OBEY(tally) {
-    wx_report_tallies(probe);
+    if (!command->only_faults)
+        wx_report_tallies(probe);
     wx_report_recent_faults(probe);
     WX_BEGIN(probe, tallied, command->sequence, probe->link.events_sent);
     wx_link_end(probe);

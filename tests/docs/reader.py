@@ -88,11 +88,15 @@ class _Typist:
 
     def __init__(self, inputs, output):
         self.inputs, self.output, self.marks = inputs, output, []
+        self._lines = self._type()
 
     def isatty(self):
         return False
 
-    def __iter__(self):
+    def readline(self, size=-1):
+        return next(self._lines, "")
+
+    def _type(self):
         for typed in self.inputs:
             self.marks.append(self.output.tell())
             yield from typed.splitlines(keepends=True)

@@ -69,7 +69,7 @@ def test_what_is_not_a_readable_file_is_refused(tmp_path):
     assert "it is not a regular file" in refusal(tmp_path)
     assert "it is not a regular file" in refusal(tmp_path / "pipe")
     assert "No such file" in refusal(tmp_path / "missing.elf")
-    with pytest.raises(InputError, match="null byte"):
+    with pytest.raises(InputError, match="no file can have that name"):
         Firmware.load(tmp_path / "a\0b")
 
 

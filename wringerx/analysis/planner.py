@@ -145,10 +145,10 @@ def _describe(
     else:
         gaps += survey.unseen_code(request)
     if method is Method.BREAKPOINTS:
-        gaps += (gap for _, gap in reach.unlikely)
+        gaps += (gap for _, gap in survey.unlikely(request, reach))
     elif method is Method.POLLING:
         # Every instruction is a stop already, so to look at the unlikely ones costs nothing.
-        may += tuple(site for site, _ in reach.unlikely)
+        may += tuple(site for site, _ in survey.unlikely(request, reach))
     return PlannedWatch(
         request,
         method,
@@ -164,12 +164,12 @@ def _assemble(
     groups: Sequence[_Group],
     allocation: Allocation | None,
 ) -> WatchPlan:
-    sites = dict.fromkeys(
-        site
+    sites = {
+        id(site): site  # Watches share them, and they are slow to hash.
         for watch in planned
         if watch.method is not Method.WATCHPOINT
         for site in watch.must + watch.may
-    )
+    }.values()
     hardware, patched = (allocation.hardware, allocation.patched) if allocation else ((), ())
     return WatchPlan(
         watches=tuple(planned),

@@ -1,9 +1,11 @@
 """Which accesses in an image can touch a range of memory, and which could do so unseen."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain
+from operator import itemgetter
 
 from wringerx.analysis.code import Code
 from wringerx.analysis.constants import Value, address_of, evaluate, propagate
@@ -20,11 +22,10 @@ _ASTRAY = "a return or jump to a corrupted address, if it lands in data or insid
 
 @dataclass(frozen=True)
 class Reach:
-    """The accesses of the requested kinds. Any other has a fixed address elsewhere."""
+    """The accesses of the requested kinds. Any other has a known address elsewhere."""
 
     must: tuple[AccessSite, ...]
     may: tuple[AccessSite, ...]
-    unlikely: tuple[tuple[AccessSite, Gap], ...]  # each with what it would take
 
 
 class Survey:
@@ -43,6 +44,7 @@ class Survey:
             for access in instruction.accesses
         }
         self._stacks = self._find_stacks()
+        self._sort_accesses()
         # Bytes that could be code, with all that they could decode as.
         self._unanalysed = {span: [*sweep(code.instruction, span)] for span in flow.unanalysed()}
         self._unanalysed |= {span_of(found): [found] for found in flow.swallowed()}
@@ -58,24 +60,49 @@ class Survey:
         return 1 << (3 * self._flow.loop_depths[address])
 
     def reach(self, request: WatchRequest) -> Reach:
-        must: list[AccessSite] = []
-        may, unlikely = [], []
-        place = _span(request)
-        on_stack = self._on_stack(place)
-        for site, value in self._addresses.items():
-            if not _wanted(site.access, request):
-                continue
-            if value is None or (value.on_stack and (on_stack or self._beyond_stack(value))):
-                may.append(site)
-            elif value.on_stack:
-                unlikely.append((site, Gap(site.address, _ON_STACK, assumed=True)))
-            elif _touches(self._code.isa.data_base + value.offset, site.access.size, place):
+        place, must = _span(request), list[AccessSite]()
+        may = [*self._anywhere, *(self._in_stack if self._on_stack(place) else ())]
+        first, last = (
+            bisect_left(self._fixed, edge, key=itemgetter(0))
+            for edge in (place.start - self._widest, place.stop + 1)
+        )
+        for address, site in self._fixed[first:last]:
+            if _touches(address, site.access.size, place):
                 # Some CPUs ignore bit 0 of a word's address, and some do not.
-                aligned = site.access.size == 1 or value.offset % 2 == 0
+                aligned = site.access.size == 1 or address % 2 == 0
                 (must if aligned and not site.skipped else may).append(site)
-            elif site.access.base is not None:
-                unlikely.append((site, Gap(site.address, _IN_REGISTER, assumed=True)))
-        return Reach(tuple(must), tuple(may), tuple(unlikely))
+
+        def wanted(sites: list[AccessSite]) -> tuple[AccessSite, ...]:
+            chosen = (site for site in sites if _wanted(site.access, request))
+            return tuple(sorted(chosen, key=lambda site: site.address))
+
+        return Reach(wanted(must), wanted(may))
+
+    def unlikely(self, request: WatchRequest, reach: Reach) -> Iterator[tuple[AccessSite, Gap]]:
+        """The other accesses that could get there, each with what it would take."""
+        likely = set(map(id, reach.must + reach.may))
+        for site, gap in self._by_register:
+            if id(site) not in likely and _wanted(site.access, request):
+                yield site, gap
+
+    def _sort_accesses(self) -> None:
+        """Once, so that a place costs only the accesses that concern it."""
+        self._anywhere: list[AccessSite] = []
+        self._in_stack: list[AccessSite] = []
+        self._fixed: list[tuple[int, AccessSite]] = []
+        self._by_register: list[tuple[AccessSite, Gap]] = []
+        for site, value in self._addresses.items():
+            if value is None or (value.on_stack and self._beyond_stack(value)):
+                self._anywhere.append(site)
+            elif value.on_stack:
+                self._in_stack.append(site)
+                self._by_register.append((site, Gap(site.address, _ON_STACK, assumed=True)))
+            else:
+                self._fixed.append((self._code.isa.data_base + value.offset, site))
+                if site.access.base is not None:
+                    self._by_register.append((site, Gap(site.address, _IN_REGISTER, assumed=True)))
+        self._fixed.sort(key=itemgetter(0))
+        self._widest = max((site.access.size for _, site in self._fixed), default=0)
 
     def unseen_code(self, request: WatchRequest) -> Iterator[Gap]:
         """The CPU's accesses to the place that no instruction of the survey accounts for."""

@@ -2,6 +2,7 @@
 
 import os
 import re
+import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,11 +16,12 @@ from wringerx.lang.source import Source
 from wringerx.network.keys import ids_at, parsed
 from wringerx.network.wording import named as phrase_for_nodes
 from wringerx.session.settings import Flags, from_flags
-from wringerx.spelling import did_you_mean, listing
+from wringerx.spelling import did_you_mean, listing, phrase
 from wringerx.supply import parse_supply
 from wringerx.supply.numbers import whole_number
 from wringerx.tomlfile import Table
 
+_MOST_NAMED = 12  # places or functions, in a table's default name
 _TEXTS = (
     "chip", "until", "seed", "target", "max-cycles", "arena", "handler-steps", "jobs", "depth",
     "timeout", "memory", "power", "time-limit", "supply",
@@ -287,14 +289,22 @@ def _default_name(faults: Faults) -> str:
     if faults.value is not None:
         words.append(f"{faults.value:#x}")
     if faults.variables or faults.areas:
-        words.append(f"in {', '.join((*sorted(faults.variables), *sorted(faults.areas)))}")
+        words.append(f"in {_brief([*sorted(faults.variables), *sorted(faults.areas)])}")
     if faults.during:
-        words.append(f"during {', '.join(sorted(faults.during))}")
+        words.append(f"during {_brief(sorted(faults.during))}")
     if faults.nodes:
         words.append(f"on {phrase_for_nodes(faults.nodes)}")
     if faults.weight == "time":
         words.append("by time")
     return " ".join(words)
+
+
+def _brief(names: Sequence[str]) -> str:
+    """A checksum keeps long lists apart."""
+    whole = ", ".join(names)
+    if len(names) <= _MOST_NAMED:
+        return whole
+    return f"{phrase(names, most=3)} ({zlib.crc32(whole.encode()):08x})"
 
 
 def _hunt(table: Table) -> HuntTable:

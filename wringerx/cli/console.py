@@ -61,8 +61,13 @@ class Console(Caller):
                 self._display.clear()
 
     def tell(self, answer: Answer) -> int:
-        if self._junit:
-            write_junit(self._junit, answer.suites())
+        try:
+            if self._junit:
+                write_junit(self._junit, answer.suites())
+        except WringerxError:
+            if not self._json:  # What was found is still shown.
+                click.echo("\n".join(answer.lines))
+            raise
         click.echo(documents.dumps(answer.document()) if self._json else "\n".join(answer.lines))
         return answer.exit_code
 

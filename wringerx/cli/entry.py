@@ -11,6 +11,7 @@ import click
 from wringerx.cli.commands import wringerx
 from wringerx.cli.console import Console
 from wringerx.errors import BROKEN_PIPE, INTERRUPTED, InputError, TargetError, WringerxError
+from wringerx.userfiles import cannot_encode
 
 
 def run(arguments: Sequence[str] | None) -> int:
@@ -19,6 +20,24 @@ def run(arguments: Sequence[str] | None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    try:
+        return _run(arguments, console)
+    except OSError as failure:  # Not even the error could be told.
+        return BROKEN_PIPE if isinstance(failure, BrokenPipeError) else InputError.exit_code
+    finally:
+        _flush_or_discard()
+
+
+def _flush_or_discard() -> None:
+    """Or Python would complain while it flushes at exit, and change the exit code."""
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def _run(arguments: list[str], console: Console) -> int:
     try:
         with closing(console), wringerx.make_context("wringerx", arguments, obj=console) as context:
             return int(wringerx.invoke(context))
@@ -38,8 +57,11 @@ def run(arguments: Sequence[str] | None) -> int:
         console.fail("; ".join(["interrupted", *getattr(interruption, "__notes__", ())]))
         return INTERRUPTED
     except BrokenPipeError:
-        # Or Python would complain again while it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return BROKEN_PIPE
+    except UnicodeEncodeError as failure:
+        error = cannot_encode(failure)
+    except OSError as failure:
+        what = f"cannot use {failure.filename}" if failure.filename else "input or output failed"
+        error = InputError(f"{what}: {failure.strerror or failure}")
     console.fail(str(error))
     return error.exit_code

@@ -70,6 +70,7 @@ class ThumbCode:
         self._marks = marks
         self._function_at = function_at
         self._plain: dict[int, ThumbInstruction | None] = {}
+        self._boundaries: dict[int, bool] = {}  # within rows of wide halfwords, as of many calls
 
     def instruction(self, address: int) -> ThumbInstruction | None:
         """None also where mapping symbols show data, or the middle of an instruction."""
@@ -144,10 +145,13 @@ class ThumbCode:
         """A halfword that cannot begin a wide instruction ends an instruction of either size."""
         if not is_wide(self._halfword(address - 2)):
             return True
-        first, start = address, self._code_start(address)
-        while first > start and is_wide(self._halfword(first - 2)):
-            first -= 2
-        return (address - first) % 4 == 0
+        at, start, known = address, self._code_start(address), self._boundaries
+        while at > start and at not in known and is_wide(self._halfword(at - 2)):
+            at -= 2
+        is_boundary = known.get(at, True) if at > start else True
+        for later in range(at + 2, address + 2, 2):
+            known[later] = is_boundary = not is_boundary
+        return is_boundary
 
     def _condition(self, address: int) -> int:
         for at in range(address - 2, address - _LONGEST_IT_BLOCK - 2, -2):

@@ -32,7 +32,7 @@ class Arming:
         if since is None:
             has_main = isinstance(code.firmware.lookup("main"), Function)
             self._trigger = "(call main)" if has_main else "boot"
-        elif since.strip()[:1].isdigit():
+        elif since.strip().lstrip("-.")[:1].isdigit():
             self._trigger = after_text(since, "--since")
         else:
             form = read_one("--since", since)

@@ -15,7 +15,7 @@ from elftools.elf.elffile import ELFFile
 
 from wringerx.errors import InputError
 from wringerx.firmware.entities import Section
-from wringerx.userfiles import read_firmware
+from wringerx.userfiles import cannot_read, read_firmware
 
 Machine = Literal["msp430", "arm", "avr"]
 
@@ -111,10 +111,8 @@ def _read_file(path: Path) -> bytes:
         if status.st_size > MAX_FILE_SIZE:
             raise InputError(f"{path} is larger than the limit of {MAX_FILE_SIZE >> 20} MiB")
         return path.read_bytes()
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
-    except ValueError as error:
-        raise InputError(f"cannot read {str(path)!r}: {error}") from error
+    except (OSError, ValueError) as error:
+        raise cannot_read(path, error) from None
 
 
 def _check_extent(path: Path, content: bytes) -> None:

@@ -24,6 +24,7 @@ class SourceLines:
         self._info = info
         self._programs: dict[Unit, LineProgram | None] = {}
         self._runs: dict[Unit, list[Run]] = {}
+        self._starts: dict[str, dict[int, list[Row]]] = {}
 
     def file_of(self, entry: Entry, attribute: str) -> SourceFile | None:
         """The file that an attribute such as `decl_file` stands for."""
@@ -43,6 +44,19 @@ class SourceLines:
 
     def starts(self, file: str, line: int) -> list[Row]:
         """The rows at which the statements of a line start."""
+        if file not in self._starts:
+            self._starts[file] = self._starts_by_line(file)
+        lines = self._starts[file]
+        if line not in lines:
+            before = max((number for number in lines if number < line), default=None)
+            after = min((number for number in lines if number > line), default=None)
+            nearest = " or ".join(str(number) for number in (before, after) if number)
+            raise InputError(
+                f"line {line} of {file} has no code", f"the nearest line with code is {nearest}"
+            )
+        return sorted(lines[line], key=_address)
+
+    def _starts_by_line(self, file: str) -> dict[int, list[Row]]:
         wanted = file.replace("\\", "/").removeprefix("./")
         rows: dict[str, list[Row]] = {}
         for unit, source in self._files():
@@ -58,16 +72,10 @@ class SourceLines:
             raise InputError(f"`{file}` is ambiguous", f"write {listing(sorted(with_code), 'or')}")
         if not with_code:
             raise self._no_such_file(file)
-        found = [row for row in rows[with_code[0]] if row.line == line]
-        if not found:
-            lines = {row.line for row in rows[with_code[0]]}
-            before = max((number for number in lines if number < line), default=None)
-            after = min((number for number in lines if number > line), default=None)
-            nearest = " or ".join(str(number) for number in (before, after) if number)
-            raise InputError(
-                f"line {line} of {file} has no code", f"the nearest line with code is {nearest}"
-            )
-        return sorted(found, key=_address)
+        lines: dict[int, list[Row]] = {}
+        for row in rows[with_code[0]]:
+            lines.setdefault(row.line, []).append(row)
+        return lines
 
     def _no_such_file(self, file: str) -> InputError:
         name = self._elf.path.name

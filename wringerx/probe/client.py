@@ -174,10 +174,11 @@ class Probe:
         device, probe = numbers_in(self._call("fingerprint").tail)
         return device, probe
 
-    def tally(self) -> list[Event]:
+    def tally(self, only_faults: bool = False) -> list[Event]:
         """Hits, repeats and the latest faults, which are kept out of `events`."""
         waiting = len(self.events)
-        self._skip_to(max(self._call("tally").fields["events"], self._events_received))
+        reply = self._call("tally", only_faults=only_faults)
+        self._skip_to(max(reply.fields["events"], self._events_received))
         arrived = [self.events.pop() for _ in range(len(self.events) - waiting)][::-1]
         # A running device may have had things of its own to tell meanwhile.
         kinds = (Hits, Repeats) if self._streams_faults else (Hits, Repeats, Fault)

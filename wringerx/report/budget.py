@@ -250,5 +250,5 @@ def budget_lines(budget: Budget) -> Iterator[str]:
         yield f"  {printable(replay_line(outcome.saved_as))}"
     yield ""
     yield from warning_lines(outcome.warnings)
-    yield from (labelled("inconclusive", text, "yellow") for text in outcome.doubts)
+    yield from warning_lines(outcome.doubts, "inconclusive")
     yield _summary(budget)

@@ -147,7 +147,7 @@ def hunt_lines(hunt: Hunt) -> Iterator[str]:
         yield ""
     yield from warning_lines(outcome.warnings)
     yield from (labelled("assumed", text, "cyan") for text in hunt.assumptions)
-    yield from (labelled("inconclusive", text, "yellow") for text in outcome.doubts)
+    yield from warning_lines(outcome.doubts, "inconclusive")
     yield hunt_summary(hunt)
 
 

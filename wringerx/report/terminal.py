@@ -16,18 +16,22 @@ from wringerx.network.wording import seconds_text
 from wringerx.report import in_band, network
 from wringerx.session.outcome import Moment, Outcome, Shown, Violation
 from wringerx.sim.energy import Energy
-from wringerx.spelling import counted
+from wringerx.spelling import counted, phrase
 from wringerx.supply import Supply
 from wringerx.supply.units import show
 
 _MOST_VALUES = 12
 _MOST_OUTPUTS = 100
+_MOST_VIOLATIONS = 20
+_MOST_REMARKS = 30
 _LONGEST_LINE = 1000
 _FAR_UP = re.compile(r"^(\.\./){4,}")  # as from where a C library was built
 
 
 def printable(text: str) -> str:
     """Names and strings come from users' files, and must not steer the terminal."""
+    if text.isprintable():
+        return text
     return "".join(
         c if c.isprintable() or c in "\n\t" else c.encode("unicode_escape").decode() for c in text
     )
@@ -35,8 +39,6 @@ def printable(text: str) -> str:
 
 def one_line(text: str) -> str:
     """A name must not pass for a line or a column of the report."""
-    if text.isprintable():
-        return text
     return printable(text).replace("\n", "\\n").replace("\t", "\\t")
 
 
@@ -59,8 +61,11 @@ def labelled(label: str, text: str, colour: str) -> str:
     return f"{style(label + ':', fg=colour, bold=True)} {printable(text)}"
 
 
-def warning_lines(warnings: Iterable[str]) -> Iterator[str]:
-    return (labelled("warning", text, "yellow") for text in warnings)
+def warning_lines(warnings: Iterable[str], label: str = "warning") -> Iterator[str]:
+    texts = list(warnings)
+    if more := texts[_MOST_REMARKS:]:
+        texts[_MOST_REMARKS:] = [f"and {len(more):,} more, which --json lists"]
+    return (labelled(label, text, "yellow") for text in texts)
 
 
 def _when(moment: Moment | Violation) -> str:
@@ -124,6 +129,10 @@ def replay_line(path: Path) -> str:
     return f"replay  wringerx replay {shell_word(str(path))}"
 
 
+def _clipped(text: str) -> str:
+    return text[:_LONGEST_LINE] + "... (--json has the rest)" * (len(text) > _LONGEST_LINE)
+
+
 def _output_lines(outcome: Outcome, prefix: str = "") -> Iterator[str]:
     for port, data in outcome.serial.items():
         lines = (
@@ -135,14 +144,10 @@ def _output_lines(outcome: Outcome, prefix: str = "") -> Iterator[str]:
         if len(lines) > _MOST_OUTPUTS:
             earlier = len(lines) - _MOST_OUTPUTS
             yield f"{prefix}{port} sent {earlier:,} lines before these, which --json has"
-        yield from (
-            labelled(
-                prefix + port, line[:_LONGEST_LINE] + "..." * bool(line[_LONGEST_LINE:]), "cyan"
-            )
-            for line in lines[-_MOST_OUTPUTS:]
-        )
+        for line in lines[-_MOST_OUTPUTS:]:
+            yield labelled(prefix + port, _clipped(line), "cyan")
     for value in outcome.outputs[:_MOST_OUTPUTS]:
-        yield labelled(f"{prefix}output", write(value), "cyan")
+        yield labelled(f"{prefix}output", _clipped(write(value)), "cyan")
     if len(outcome.outputs) > _MOST_OUTPUTS:
         yield f"and {len(outcome.outputs) - _MOST_OUTPUTS:,} more outputs, which --json lists"
 
@@ -165,9 +170,10 @@ def _opening_lines(outcome: Outcome) -> Iterator[str]:
     yield from _output_lines(outcome)
 
 
-def run_lines(outcome: Outcome) -> Iterator[str]:
-    yield from _opening_lines(outcome)
-    for violation in outcome.violations:
+def _violation_lines(violations: list[Violation]) -> Iterator[str]:
+    if len(violations) > _MOST_VIOLATIONS:  # Accepted ones must not crowd out the others.
+        violations = sorted(violations, key=lambda one: one.accepted)
+    for violation in violations[:_MOST_VIOLATIONS]:
         yield ""
         yield labelled(
             *(
@@ -177,12 +183,20 @@ def run_lines(outcome: Outcome) -> Iterator[str]:
             )
         )
         yield from (f"  {printable(line)}" for line in violation_details(violation))
+    if more := [one.id for one in violations[_MOST_VIOLATIONS:]]:
+        yield ""
+        yield printable(f"and {len(more):,} more, which --json has in full: {phrase(more)}")
+
+
+def run_lines(outcome: Outcome) -> Iterator[str]:
+    yield from _opening_lines(outcome)
+    yield from _violation_lines(outcome.violations)
     if outcome.saved_as:
         yield f"  {printable(replay_line(outcome.saved_as))}"
     if outcome.violations:
         yield ""
     yield from warning_lines(outcome.warnings)
-    yield from (labelled("inconclusive", text, "yellow") for text in outcome.doubts)
+    yield from warning_lines(outcome.doubts, "inconclusive")
     if outcome.supply and outcome.energy:
         yield labelled("supply", supply_line(outcome.supply, outcome.energy, outcome.chip), "cyan")
     if isinstance(outcome, NetworkOutcome):

@@ -1,6 +1,7 @@
 """The file of violations that no longer fail a run: an id a line, with `#` comments."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
@@ -13,7 +14,8 @@ from wringerx.textfile import read_text
 
 def violation_id(name: str) -> str:
     """It has no spaces, parentheses or `#`, so that it can be written in the file and a shell."""
-    return "-".join(re.split(r"[\s#()]+", name.strip())).strip("-") or "unnamed"
+    name = unicodedata.normalize("NFC", name)  # Editors differ in how they store an accent.
+    return "-".join(re.split(r"[\s\u200b#()]+", name.strip())).strip("-") or "unnamed"
 
 
 def read_accepted(path: Path) -> dict[str, int]:

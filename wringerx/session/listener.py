@@ -244,7 +244,7 @@ class Listener:
             self._violations[id].count += repeats.count
 
     def _add(self, violation: Violation) -> None:
-        tally = [] if self.node.is_lost else self.node.probe.tally()
+        tally = [] if self.node.is_lost else self.node.probe.tally(only_faults=True)
         faults = (event for event in tally if isinstance(event, Fault))
         with decoding():
             violation.faults = [moment_of(self.node, fault) for fault in faults]

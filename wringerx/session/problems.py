@@ -26,7 +26,7 @@ _EXPECTED = {
     "y": "a symbol",
 }
 _AS_WRITTEN = {
-    "%report": "check",
+    "%report": "check` or `warn",
     "%load": "peek",
     "%follow": "at",
     "%index": "ref",
@@ -69,6 +69,8 @@ def script_error(
     elif kind.name == "UNMAPPED" and isinstance(culprit, int):
         words["value"] = f"{culprit:#x}"
     message = kind.message.format(**words)
+    if kind.name == "UNMAPPED" and primitive == "%stick!":
+        message += f", or the limit of {lib.WX_SIM_MAX_STUCK} bytes with stuck bits is reached"
     if kind.name == "ARGUMENT_COUNT" and trace and isinstance(culprit, int):
         message = _wrong_call(trace[0], culprit) or message
     own = next((node for node in trace if not node.span.source.bundled), None)

@@ -101,7 +101,9 @@ def beside(replay: Path, saved: Path | str) -> Path:
 
 
 def is_replay(path: Path) -> bool:
-    """By its start alone."""
+    """By its start alone. A pipe is not looked into, since it can be read only once."""
+    if not os.path.isfile(path):
+        return False
     try:
         with path.open("rb") as file:
             return _KIND.encode() in file.read(100)

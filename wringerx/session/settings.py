@@ -106,7 +106,7 @@ _FROM_TEXT: dict[str, Callable[[str], object]] = {
     "fail_every": cycle_range,
     "max_cycles": lambda text: whole_number(text, 0),
     "arena": lambda text: byte_count(text, lib.WX_MIN_ARENA, lib.WX_MAX_ARENA) // 8 * 8,
-    "handler_steps": lambda text: whole_number(text, 1),
+    "handler_steps": lambda text: whole_number(text, 1, 10**18),
     "save": _destination,
     "leds": str,
     "depth": lambda text: whole_number(text, 1),

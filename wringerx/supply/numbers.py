@@ -8,6 +8,7 @@ from wringerx.supply.units import parse
 LARGEST_COUNT = 2**62
 _BINARY_PREFIXES = {"k": 1 << 10, "m": 1 << 20, "g": 1 << 30}
 _WITH_PREFIX = re.compile(r"(\d{1,20})\s*([kmg])i?b?")
+_NO_LIMIT = "for no limit in practice, write 1e9"
 _BARE_NUMBER = re.compile(r"(\d{1,9}\.?\d*|\.\d+)(e-?\d{1,2})?")
 
 
@@ -42,7 +43,9 @@ def seconds(text: str) -> float:
     """90, 90s, 500ms or 2min."""
     value = float(_plain(text)) if _BARE_NUMBER.fullmatch(_plain(text)) else parse(text, "s")
     if value <= 0:
-        raise InputError("it must be more than 0 seconds", "for no limit in practice, write 1e9")
+        raise InputError("it must be more than 0 seconds", _NO_LIMIT)
+    if value > 1e9:
+        raise InputError(f"{text} is more than the limit of 1e9 seconds", _NO_LIMIT)
     return value
 
 

@@ -1,9 +1,12 @@
 """Opens a REPL on a session or on a saved violation, for a terminal or for a pipe."""
 
 import io
+import math
+import re
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import TextIO
 
 import click
 
@@ -24,8 +27,10 @@ from wringerx.session.playback import Playback
 from wringerx.session.replay import Replay
 from wringerx.session.session import Session
 from wringerx.session.settings import Settings
+from wringerx.textfile import MAX_TEXT_BYTES
 
 _REPORTS = ("json", "junit")
+_STRING_OR_COMMENT = re.compile(r'"(?:[^"\\]|\\.)*+"|;.*')
 
 
 def refuse_reports(flags: Mapping[str, object]) -> None:
@@ -115,7 +120,7 @@ def _serve(shell: Shell) -> int:
         return 0
     if isinstance(sys.stdin, io.TextIOWrapper):
         sys.stdin.reconfigure(encoding="utf-8-sig", errors="replace")
-    for text in _inputs(sys.stdin or ()):
+    for text in _inputs(sys.stdin or io.StringIO()):
         execute(shell, text)
         if shell.was_interrupted:
             raise KeyboardInterrupt
@@ -128,14 +133,25 @@ def _serve(shell: Shell) -> int:
     return shell.exit_code
 
 
-def _inputs(lines: Iterable[str]) -> Iterator[str]:
-    text = ""
-    for line in lines:
-        # Only a line that closes something can finish a form, so long ones are not read each time.
-        could_finish = not text or any(mark in line for mark in ')]"|')
+def _inputs(stream: TextIO) -> Iterator[str]:
+    text, depth = "", 0.0
+    while line := stream.readline(MAX_TEXT_BYTES + 1):
+        # Only a line that closes all that is open can finish a form, so a long one is read once.
+        depth += _opened_by(line)
+        could_finish = not text or (depth <= 0 and any(mark in line for mark in ')]"|'))
         text += line
+        if len(text) > MAX_TEXT_BYTES:
+            raise InputError(f"an input is longer than the limit of {MAX_TEXT_BYTES >> 20} MiB")
         if could_finish and not is_unfinished(text):
             yield text
-            text = ""
+            text, depth = "", 0
     if text:
         yield text
+
+
+def _opened_by(line: str) -> float:
+    """The parentheses that it adds. Where a string or a comment may go on, any may be closed."""
+    code = _STRING_OR_COMMENT.sub("", line)
+    if '"' in code or "|" in line or "#;" in line:
+        return -math.inf
+    return sum(map(code.count, "([")) - sum(map(code.count, ")]"))

@@ -11,7 +11,6 @@ enum {
     WX_SIM_PERIPHERAL_WORDS = 8,
     WX_SIM_SHARED_WORDS = 8,
     WX_SIM_MAX_GIVEN = 4,
-    WX_SIM_MAX_STUCK = 256
 };
 
 #define WX_NO_PC UINT32_MAX

@@ -13,6 +13,7 @@ enum {
     WX_SIM_ANALOG_CHANNELS = 32,
     WX_SIM_MAX_SERIAL = 0x100000, /* bytes of output that are kept */
     WX_SIM_MAX_READS = 256,
+    WX_SIM_MAX_STUCK = 256, /* bytes */
     WX_SIM_PAGE = 256,
     WX_SIM_MAX_PAGES = 256,
     WX_SIM_OUT_OF_PAGES = 0x7fffffff, /* a detail of WX_STOP_UNSUPPORTED that is no opcode */

@@ -37,7 +37,7 @@ def explanation_lines(found: Explanation) -> Iterator[str]:
         )
     yield from warning_lines(found.warnings)
     label = "warning" if found.verdict == "found" else "inconclusive"
-    yield from (labelled(label, text, "yellow") for text in found.doubts)
+    yield from warning_lines(found.doubts, label)
     if found.saved_as:
         yield replay_line(found.saved_as)
     effort = f" ({wording.effort_text(found)})" * (found.question != "why")

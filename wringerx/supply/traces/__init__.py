@@ -9,6 +9,7 @@ from wringerx.supply.recorded import Trace
 from wringerx.supply.traces.ekho import EkhoTrace
 from wringerx.supply.traces.shepherd import ShepherdTrace
 from wringerx.supply.traces.table import TableTrace
+from wringerx.userfiles import cannot_read
 
 _OPTIONS = {
     "csv": ("column", "unit", "time", "time-unit", "rate", "decimal"),
@@ -40,7 +41,7 @@ def open_trace(path: Path, options: Mapping[str, str], is_harvest: bool) -> Trac
             return EkhoTrace(path, options.get("rate"), is_harvest)
         return TableTrace(path, options, is_harvest)
     except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror or error}") from None
+        raise cannot_read(path, error) from None
 
 
 def _format(path: Path, start: bytes) -> str:

@@ -10,6 +10,7 @@ from pathlib import Path
 from wringerx.errors import InputError
 from wringerx.supply.recorded import Block, Measure
 from wringerx.supply.traces.samples import LARGEST, sample_period
+from wringerx.userfiles import cannot_read
 
 _POINTS = 65
 _CURVES_IN_BLOCK = 256
@@ -74,7 +75,7 @@ class EkhoTrace:
                 stream.seek(offset)
                 return stream.read(size)
         except OSError as error:
-            raise InputError(f"cannot read {self._path}: {error.strerror}") from None
+            raise cannot_read(self._path, error) from None
 
     def _find_layout(self) -> _Layout:
         size = self._path.stat().st_size

@@ -16,6 +16,7 @@ from wringerx.supply.traces.cells import quoted
 from wringerx.supply.traces.columns import Column, choose_columns
 from wringerx.supply.traces.outline import SPACES, Row, find_outline, rows_of
 from wringerx.supply.traces.samples import LARGEST
+from wringerx.userfiles import cannot_read
 
 _BLOCK_CHARACTERS = 1 << 18
 _LONGEST_LINE = 1 << 16
@@ -77,7 +78,7 @@ class TableTrace:
             text = self._file.read(_BLOCK_CHARACTERS)
             rest = self._file.readline(_LONGEST_LINE)
         except OSError as error:
-            raise InputError(f"cannot read {self._path}: {error.strerror}") from None
+            raise cannot_read(self._path, error) from None
         if len(rest) == _LONGEST_LINE:
             line += text.count("\n")
             raise InputError(f"{self._path}:{line}: the line is too long for a row of samples")
