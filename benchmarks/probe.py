@@ -22,24 +22,27 @@ _SCRIPTS = {
 }
 
 
-def measure(folder: Path, triggers: int = 100, failures: int = 20) -> list[Figure]:
+def measure(
+    folder: Path, triggers: int = 100, failures: int = 20, step: int = 1000
+) -> list[Figure]:
+    """It looks at the board each `step` nanoseconds."""
     arm = build_cortex_m(folder, _TICKS.read_text(encoding="utf-8"), name="ticks-arm")
     devices = {
         "SWD": Device(arm, "cortex-m4"),
         "Spy-Bi-Wire": Device(build("ticks", folder), "msp430fr5969"),
     }
-    costs = (_costs(wire, device, triggers, failures) for wire, device in devices.items())
+    costs = (_costs(wire, device, triggers, failures, step) for wire, device in devices.items())
     return [*(figure for figures in costs for figure in figures), *_sizes()]
 
 
-def _costs(wire: str, device: Device, triggers: int, failures: int) -> Iterator[Figure]:
+def _costs(wire: str, device: Device, triggers: int, failures: int, step: int) -> Iterator[Figure]:
     level = Firmware.load(device.elf).lookup("level").address
 
     def ticks(board: Nucleo) -> int:
         return int.from_bytes(board.peek(level, 2), "little")
 
     for name, script in _SCRIPTS.items():
-        clocks, ms = _each(device, script, ticks, triggers)
+        clocks, ms = _each(device, script, ticks, triggers, step)
         yield Figure(
             f"{name} over {wire}",
             f"{clocks:,.0f} clocks, {ms:.2f} ms",
@@ -48,7 +51,7 @@ def _costs(wire: str, device: Device, triggers: int, failures: int) -> Iterator[
             None,
         )
     script = "(on (call tick) (power-fail!))"
-    clocks, ms = _each(device, script, lambda board: board.view.power_cuts, failures)
+    clocks, ms = _each(device, script, lambda board: board.view.power_cuts, failures, step)
     yield Figure(
         f"a power failure and reattaching over {wire}",
         f"{clocks:,.0f} clocks, {ms:.1f} ms",
@@ -59,13 +62,13 @@ def _costs(wire: str, device: Device, triggers: int, failures: int) -> Iterator[
 
 
 def _each(
-    device: Device, script: str, count: Callable[[Nucleo], int], times: int
+    device: Device, script: str, count: Callable[[Nucleo], int], times: int, step: int
 ) -> tuple[float, float]:
     """Clocks and milliseconds for each step of `count`. The host's own timing has no part in it."""
 
     def moment(later: int) -> tuple[int, int]:
         goal = count(board) + later
-        board.run_until(lambda: count(board) >= goal, step=1000)
+        board.run_until(lambda: count(board) >= goal, step)
         return board.pins.clocks, board.view.now
 
     with device.wired() as board, device.running(board, script), board.paused():

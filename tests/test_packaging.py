@@ -29,7 +29,7 @@ def run(folder, *command, **environment):
 
 def pip(folder, command, *arguments):
     offline = ("--no-index", "--no-deps", "--no-build-isolation", "--no-cache-dir")
-    run(folder, sys.executable, "-m", "pip", command, *offline, *arguments, CFLAGS="-O0")
+    run(folder, sys.executable, "-m", "pip", command, *offline, *arguments, CFLAGS="-O0 -g0 -pipe")
 
 
 def files_under(folder):

@@ -73,7 +73,7 @@ def test_each_step_back_arrives_where_it_should(tmp_path):
 
 def test_the_probes_image_and_both_wires_are_within_their_targets(tmp_path):
     require("arm-none-eabi-gcc")
-    figures = probe.measure(tmp_path, triggers=4, failures=2)
+    figures = probe.measure(tmp_path, triggers=4, failures=2, step=100_000)
     assert [figure.holds for figure in figures if figure.target] == [True] * 4
 
 

@@ -33,7 +33,7 @@ def library():
     """Modules declare their own functions in it with `ffi.cdef`."""
     sources = [ROOT / "probe_fw/core/halting.c", *ROOT.glob("probe_fw/drivers/**/*.c")]
     sources += ROOT.glob("tests/boards/**/*.c")
-    return ffi.dlopen(str(shared_library("boards", sources, "-O2")))
+    return ffi.dlopen(str(shared_library("boards", sources, "-O1")))
 
 
 def from_native(pointer):

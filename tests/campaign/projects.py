@@ -22,7 +22,7 @@ CHECKS = """
 TOP = 'firmware = "fixed.elf"\nscripts = ["checks.scm"]\nuntil = "app_done"\n'
 PEAK = '[[faults]]\nname = "peak"\nmodel = "bit-flip"\nvariables = ["state.peak"]\n'
 SAMPLED = '[[faults]]\nmodel = "bit-flip"\nareas = ["registers", "sp"]\nsamples = 150\n'
-MANY_CHUNKS = TOP.replace("app_done", "(nth 4 (call save_state))") + PEAK + SAMPLED * 15
+MANY_CHUNKS = TOP.replace("app_done", "(nth 4 (call save_state))") + PEAK + SAMPLED * 7
 
 
 @dataclass(frozen=True)

@@ -14,10 +14,10 @@ def buggy(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def buggy_in_reach(tmp_path_factory):
-    """With no tail calls, so that a chip's few breakpoints are enough, and it is not stepped."""
-    folder = tmp_path_factory.mktemp("checkpoints")
-    return build_checkpoints(folder, flags=("-fno-optimize-sibling-calls",))
+def soon_buggy(buggy):
+    """It fails in an earlier checkpoint, for a device that has to be stepped."""
+    (script := buggy.with_name("soon.scm")).write_text(buggy.read_text().replace("nth 7", "nth 2"))
+    return script
 
 
 @pytest.fixture

@@ -71,14 +71,14 @@ def test_lasting_data_of_an_earlier_run_is_told_of(as_json):
     assert any("as an earlier run left it" in text for text in stale["warnings"])
 
 
-def test_black_magic_on_a_serial_port_is_scanned_and_flashed(buggy_in_reach, as_json):
+def test_black_magic_on_a_serial_port_is_scanned_and_flashed(buggy, soon_buggy, as_json):
     with qemu() as blank, (probe := BlackMagic(blank)).on_pty() as target:
-        code, report = as_json("load", buggy_in_reach, "--target", target, "--flash")
+        code, report = as_json("load", soon_buggy, "--target", target, "--flash")
         assert (code, ids(report)) == (1, ["bad-restore-of-state"])
         assert report["target"] == f"{target} (Black Magic Probe)"
         assert not probe.armed
         script = "(on (change state.window[1]) (output (new))) (on (write state.peak) (output 0))"
-        shared = ["-e", script, "--elf", buggy_in_reach.with_suffix(".elf"), "--nv", LASTING]
+        shared = ["-e", script, "--elf", buggy.with_suffix(".elf"), "--nv", LASTING]
         shared += ["--until", "(nth 3 (call save_state))"]
         outputs = as_json("load", *shared, "--target", target, "--flash")[1]["outputs"]
     assert outputs == as_json("load", *shared)[1]["outputs"] != []

@@ -94,12 +94,10 @@ def supply(tmp_path):
     return path
 
 
-def test_a_switch_cuts_the_power_and_the_blind_time_is_told(buggy_in_reach, as_json, supply):
+def test_a_switch_cuts_the_power_and_the_blind_time_is_told(soon_buggy, as_json, supply):
     power = f"command:echo {{state}} > {supply}.new && mv {supply}.new {supply}"
     with qemu() as blank, (probe := BlackMagic(blank, supply)).on_pty() as target:
-        code, report = as_json(
-            "load", buggy_in_reach, "--target", target, "--flash", "--power", power
-        )
+        code, report = as_json("load", soon_buggy, "--target", target, "--flash", "--power", power)
     assert (code, report["violations"][0]["id"]) == (1, "bad-restore-of-state")
     assert (probe.power_failures, report["boots"], supply.read_text()) == (1, 2, "on\n")
     assert report["blind_seconds"] > 0
@@ -119,13 +117,11 @@ def test_a_supply_that_stays_on_is_no_power_failure(buggy, as_json, supply, monk
     assert not link.armed
 
 
-def test_a_device_that_does_not_come_back_is_told_of(buggy_in_reach, as_json, supply, monkeypatch):
+def test_a_device_that_does_not_come_back_is_told_of(soon_buggy, as_json, supply, monkeypatch):
     monkeypatch.setattr(power_cycle, "RISE_SECONDS", 0.2)
     power = f"command:test {{state}} = on || echo off > {supply}"
     with qemu() as blank, BlackMagic(blank, supply).on_pty() as target:
-        code, report = as_json(
-            "load", buggy_in_reach, "--target", target, "--flash", "--power", power
-        )
+        code, report = as_json("load", soon_buggy, "--target", target, "--flash", "--power", power)
     assert code == 3
     assert "is not back" in report["error"]
     assert "finds no device" in report["error"]

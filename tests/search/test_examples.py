@@ -3,6 +3,7 @@
 import pytest
 
 from examples.benchmarks.build import BENCHMARKS, RUNTIMES
+from tests.effort import EFFORT
 from tests.examples.benchmarks import benchmark_files
 from tests.scripts import EXAMPLES
 from tests.search.hunts import hunt
@@ -12,7 +13,8 @@ def summary(found):
     return [(f.violation.id, f.points, f.playback.failures, f.strikes) for f in found.findings]
 
 
-@pytest.mark.parametrize("folder", ["tasks", "checkpoints", "just_in_time"])
+# The README hunts in the twin of `tasks` too, and tests/docs holds it to its verdict.
+@pytest.mark.parametrize("folder", ["checkpoints", "just_in_time", *["tasks"] * (EFFORT > 1)])
 def test_a_fixed_twin_is_exhausted(folder):
     script = (EXAMPLES / folder / "predicate.scm").read_text()
     found = hunt(script, elf=EXAMPLES / folder / "fixed.elf", timeout=600)

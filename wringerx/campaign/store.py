@@ -6,7 +6,7 @@ import json
 import os
 import zlib
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeVar
 
@@ -287,7 +287,7 @@ class Store:
 
     def _put(self, name: str, value: object) -> None:
         """Bytes as they are, and all else as JSON."""
-        content = value if isinstance(value, bytes) else json.dumps(value, default=asdict)
+        content = value if isinstance(value, bytes) else json.dumps(value, default=_fields)
         digest = hashlib.sha256(content.encode() if isinstance(content, str) else content)
         query = "REPLACE INTO documents VALUES (?, ?, ?)"
         self._sql.execute(query, (name, content, digest.hexdigest()))
@@ -314,3 +314,8 @@ def _checksum(head: Sequence[object], rows: Sequence[object]) -> int:
 def _storable(value: object) -> object:
     """A file's name need not be valid Unicode, which SQLite's text must be."""
     return value.encode(errors="backslashreplace").decode() if isinstance(value, str) else value
+
+
+def _fields(record: Any) -> dict[str, object]:
+    """Unlike `asdict`, it copies nothing."""
+    return {field.name: getattr(record, field.name) for field in fields(record)}

@@ -8,7 +8,7 @@ import pytest
 from tests.boards.nucleo.devices import Device, cortex_m, msp430
 from tests.boards.nucleo.rig import FLOATING, MILLISECOND, NO_PLL, Nucleo
 from tests.campaign.devices import ROWS, VARIABLES, project, simulated_rows, table
-from tests.effort import scaled
+from tests.effort import fewer, scaled
 from tests.gdb.servers import PATIENCE
 from tests.toolchain import build_msp430
 from wringerx.native import lib
@@ -78,6 +78,7 @@ def test_a_good_restore_is_silent(wringerx, tmp_path):
     assert (code, result["stop"], result["warnings"]) == (0, "finished", [])
 
 
+@pytest.mark.parametrize("device", fewer(["swd", "spy-bi-wire"], 1), indirect=True)
 def test_a_supply_that_stays_on_is_the_cause_and_the_results_so_far_are_kept(device, wringerx):
     script = ["-e", "(on (call save_state) (output (hits)) (when (= (hits) 2) (power-fail!)))"]
     # On its slowest clock, which only SWD can use, the probe's patience takes fewest instructions.
