@@ -53,7 +53,7 @@ def main(names: tuple[str, ...]) -> None:
     with tempfile.TemporaryDirectory() as folder:
         figures = [one for name in names or BENCHMARKS for one in BENCHMARKS[name](Path(folder))]
     print(table(figures))
-    sys.exit(any(figure.holds is False for figure in figures))
+    sys.exit(any(figure.is_missed for figure in figures))
 
 
 main()

@@ -16,10 +16,12 @@ from benchmarks.memory import MIB, run_for_peak
 from benchmarks.workloads import caching_bytecode, run_script, write_script
 from tests.cortex_m.build import build_cortex_m_image
 
-LEAST_FOR_BUFFER, LEAST_FOR_REGISTERS, LEAST_FOR_TWO_CORES = 300, 3, 1.8
+LEAST_FOR_BUFFER, LEAST_FOR_VARIABLES, LEAST_FOR_REGISTERS = 300, 1000, 3
+LEAST_FOR_TWO_CORES = 1.8
 MOST_MEMORY = 500e6
 _SOURCES = Path(__file__).resolve().parent / "workload"
 _SCRIPT = "(on finish (output checksum))"
+_VARIABLES = ["items", "checksum", "batches"]
 _AGREEMENT = 0.08  # between the shares of right results
 
 
@@ -42,7 +44,13 @@ def measure(
     elf = _build(folder, items)
     golden = run_script(elf, _SCRIPT, until="done")
     code, instructions = golden.session.code, golden.outcome.instructions
-    buffer = code.firmware.lookup("items")
+    variables = {name: code.firmware.lookup(name) for name in _VARIABLES}
+    bytes_of = {
+        name: range(one.address, one.address + one.type.size) for name, one in variables.items()
+    }
+    data = [address for span in bytes_of.values() for address in span]
+    if len(data) != sum(section.size for section in code.firmware.sections if section.writable):
+        raise RuntimeError("the variables are not all of the program's data")
 
     def beside_unicorn(name: str, ours: _Campaign, flip: unicorn_faults.Flip, least: int) -> Figure:
         peer_rate, results = unicorn_faults.inject(code, instructions, flip, peer_faults)
@@ -72,9 +80,15 @@ def measure(
         beside_unicorn(
             "flips in a buffer",
             whole,
-            unicorn_faults.flip_in(buffer.address, buffer.type.size),
+            unicorn_faults.flip_in(bytes_of["items"]),
             LEAST_FOR_BUFFER,
-        )
+        ),
+        beside_unicorn(
+            "flips in all variables",
+            _run(elf, f"variables = {json.dumps(_VARIABLES)}", jobs=1),
+            unicorn_faults.flip_in(data),
+            LEAST_FOR_VARIABLES,
+        ),
     ]
     sampled = _run(elf, f'areas = ["registers"]\nsamples = {samples}', jobs=1)
     figures.append(

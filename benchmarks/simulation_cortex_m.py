@@ -11,7 +11,7 @@ from benchmarks.workloads import run_script
 from tests.cortex_m.build import build_cortex_m_image
 from wringerx.analysis import Code
 
-LEAST_RATIO = 1.5
+LEAST_RATIO = 2
 _SOURCES = Path(__file__).resolve().parent / "workload"
 _SCRIPT = """
 (define writes 0)

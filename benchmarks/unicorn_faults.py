@@ -3,7 +3,7 @@
 import random
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import unicorn
 from unicorn import arm_const
@@ -23,9 +23,9 @@ def flip_register(peer: unicorn.Uc, rng: random.Random) -> None:
     peer.reg_write(register, peer.reg_read(register) ^ 1 << rng.randrange(32))
 
 
-def flip_in(start: int, size: int) -> Flip:
+def flip_in(addresses: Sequence[int]) -> Flip:
     def flip(peer: unicorn.Uc, rng: random.Random) -> None:
-        address = start + rng.randrange(size)
+        address = rng.choice(addresses)
         peer.mem_write(address, bytes([peer.mem_read(address, 1)[0] ^ 1 << rng.randrange(8)]))
 
     return flip

@@ -43,7 +43,14 @@ def _shares(view: str, score: Score) -> Iterator[Figure]:
             )
         target = "more" * has_target
         holds = share > theirs if target else None
-        yield Figure(f"{view}: {name}", measured, f"the paper: {theirs:.2%}", target, holds)
+        yield Figure(
+            f"{view}: {name}",
+            measured,
+            f"the paper: {theirs:.2%}",
+            target,
+            holds,
+            is_aim=view == ALONE,
+        )
 
 
 def _false_signs(rigs: Sequence[Rig], runs: int) -> Figure:

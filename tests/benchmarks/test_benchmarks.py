@@ -61,7 +61,7 @@ def test_unicorn_agrees_on_how_many_flips_do_harm(tmp_path):
     )
     assert buffer.beside.startswith("Unicorn: ")
     assert " experiments" in buffer.measured
-    assert len(others) == 3
+    assert len(others) == 4
 
 
 def test_each_step_back_arrives_where_it_should(tmp_path):
@@ -89,7 +89,7 @@ def test_peak_memory_is_that_of_a_whole_command(tmp_path):
 
 def test_each_device_fails_on_its_capacitor(tmp_path):
     figures = energy.measure(tmp_path, repeats=1, cycles=1_000_000, seconds=300)
-    assert [bool(re.search(r"[1-9]\d* failures", one.measured)) for one in figures] == [True] * 3
+    assert [bool(re.search(r"[1-9]\d* failures", one.measured)) for one in figures] == [True] * 4
 
 
 def test_every_sample_of_each_long_trace_is_read(tmp_path):
@@ -101,6 +101,12 @@ def test_the_table_says_which_targets_hold():
     figures = [Figure("speed", "1", "2", "3", holds) for holds in (True, False, None)]
     verdicts = [line.split()[-1] for line in table(figures).splitlines()[1:]]
     assert verdicts == ["holds", "MISSED", "unknown"]
+
+
+def test_an_aim_that_is_not_reached_is_shown_and_fails_no_run():
+    aim, target = (Figure("speed", "1", "2", "3", False, is_aim) for is_aim in (True, False))
+    assert table([aim]).endswith("SHORT of this aim")
+    assert (aim.is_missed, target.is_missed) == (False, True)
 
 
 def test_gdb_and_wringerx_stop_at_the_same_value_on_qemu(tmp_path):
