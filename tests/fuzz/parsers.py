@@ -10,6 +10,7 @@ QUICK_ATTEMPTS = {
     written_files.svd_files: 15,
     written_files.network_files: 20,
     written_files.campaign_files: 15,
+    written_files.supplies: 20,
     written_files.csv_traces: 20,
     written_files.ekho_traces: 15,
     written_files.shepherd_traces: 15,

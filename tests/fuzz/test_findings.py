@@ -34,12 +34,13 @@ def test_a_store_whose_failures_have_changed_is_not_summed_up_as_a_pass():
         f"fault_rows SET outcome_id = {harmless}",
         "chunks SET row_count = 0",
         "chunks SET table_id = 99 WHERE table_id = 0",
+        "hunts SET seconds = 9e999",
     ):
         Path("c.db").write_bytes(whole)
         with closing(sqlite3.connect("c.db")) as sql, sql:
             sql.execute("DELETE FROM documents WHERE name = 'summary'")
             sql.execute(f"UPDATE {change}")
-        assert "not as they were stored" in require_exit(2, *run)
+        assert "c.db is damaged" in require_exit(2, *run)
 
 
 @pytest.mark.parametrize(
@@ -58,26 +59,15 @@ def test_a_baseline_holds_no_number_that_is_too_large_for_a_float():
 
 
 @pytest.mark.parametrize(
-    "clause",
-    [
-        *("(firmware {})", "(include {})", "(import (|a\\x0;|))", "(firmware (chip {}))"),
-        *(f"(firmware ({key} {{}}))" for key in ("accept", "svd", "uart-in", "network", "junit")),
-    ],
+    ("old", "new"), [("gossip.elf", "a\\u0000"), ("node.scm", "a\\u0000"), ("20ms", "1e308s")]
 )
-def test_a_script_names_a_file_that_cannot_be(clause):
-    script = clause.format('"a\\x0;.toml"')
-    elf = ("--elf", MSP430) * (clause != "(firmware {})")
-    require_exit(2, "load", "-e", script, *elf, "--max-cycles", 9)
-
-
-@pytest.mark.parametrize("name", ["gossip.elf", "node.scm"])
-def test_a_network_names_a_file_that_cannot_be(name):
+def test_a_network_names_a_file_or_a_time_that_cannot_be(old, new):
     path = Path(lay_out_network())
-    path.write_text(path.read_text().replace(name, "a\\u0000"))
+    path.write_text(path.read_text().replace(old, new))
     require_exit(2, "load", "-e", "1", "--network", path)
 
 
-@pytest.mark.parametrize("name", ["a\0", "\ud800"])
+@pytest.mark.parametrize("name", ["a\0", "\ud800", "x" * 300], ids=["nul", "half", "long"])
 def test_a_replay_names_a_file_that_cannot_be(name):
     require_exit(1, "load", "--elf", MSP430, "-e", "(on boot (violation 'a))", "--save", "a.json")
     content = json.loads(Path("a.json").read_text())

@@ -243,6 +243,22 @@ def _is_played(path, is_harvest, options=""):
     return is_accepted("load", "--elf", MSP430, "--supply", supply, *_IDLY)
 
 
+def supplies():
+    samples = [
+        "47uF,in=1mA,on=3V,off=2V,max=3.6V,start=2.5V,leak=1uA,for=50ms",
+        "square:3V,period=5ms,duty=50%,for=1s",
+        "10uF,in=sine:2mW,period=1ms,leak=1Mohm,adc=3/2,warn=P1.3@2.2V..2.6V",
+    ]
+
+    def attempt(draw):
+        supply = mutated_text(draw, draw.choice(samples)).replace("\0", "")  # as in any argument
+        return is_accepted("load", "--elf", MSP430, "--supply", supply, *_IDLY)
+
+    for sample in samples:
+        require_exit(0, "load", "--elf", MSP430, "--supply", sample, *_IDLY)
+    return attempt
+
+
 def csv_traces():
     samples = [
         ("time (ms),voltage (V)\n0,3.3\n0.5,2.9\n1,1.2\n1.5,3.0\n9,3.1\n", False),

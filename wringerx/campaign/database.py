@@ -48,7 +48,7 @@ FROM fault_rows r
 
 def looks_like_a_store(path: Path) -> bool:
     with suppress(OSError, ValueError):
-        if path.is_file():
+        if os.path.isfile(path):
             with path.open("rb") as stream:
                 return stream.read(16) == b"SQLite format 3\0"
     return False
@@ -59,7 +59,7 @@ class Database:
 
     def __init__(self, path: Path, to_write: bool) -> None:
         self.path = path
-        if os.path.exists(path) and not path.is_file():
+        if os.path.exists(path) and not os.path.isfile(path):
             raise InputError(f"{path} is not a campaign store, or even a regular file")
         if not to_write and not os.path.exists(path):
             raise InputError(f"cannot read {path}: No such file or directory")

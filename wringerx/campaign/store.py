@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 import json
+import math
 import os
 import zlib
 from collections.abc import Iterator, Sequence
@@ -177,16 +178,16 @@ class Store:
 
     def seconds(self) -> float:
         query = "SELECT total(seconds) + (SELECT total(seconds) FROM hunts) FROM chunks"
-        return float(self._query(query)[0][0])
+        if not 0 <= (seconds := self._query(query)[0][0] or 0.0) < math.inf:
+            raise self._file.damaged(f"its work has taken {seconds} s")
+        return float(seconds)
 
     def pages_of_rows(self, table: int) -> Iterator[list[Row]]:
         """By id. A chunk that has changed is an error, and so is one that is in no table."""
-        chunks = (
-            "SELECT * FROM chunks "
-            "WHERE table_id = ? OR table_id NOT IN (SELECT id FROM fault_tables) ORDER BY id"
-        )
+        others = ", ".join(str(n) for n in range(len(self.recipe().tables)) if n != table)
+        chunks = f"SELECT * FROM chunks WHERE table_id NOT IN ({others}) ORDER BY id"
         query = f"SELECT {_ROW} FROM fault_rows WHERE id BETWEEN ? AND ? ORDER BY id"
-        for *head, checksum in self._query(chunks, table):
+        for *head, checksum in self._query(chunks):
             number, _, _, first, last, *_ = head
             rows = self._query(query, first, last)
             if _checksum(head, rows) != checksum:

@@ -1,5 +1,6 @@
 """`profile`: which builds the files name, and their page."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -69,7 +70,7 @@ def _group_files(paths: Sequence[Path]) -> list[tuple[list[Path], Path | None]]:
 
 def _is_elf(path: Path) -> bool:
     try:
-        if path.is_file():  # and not a pipe, which can be read only once
+        if os.path.isfile(path):  # and not a pipe, which can be read only once
             with path.open("rb") as file:
                 if file.read(len(_ELF_MAGIC)) == _ELF_MAGIC:
                     return True

@@ -44,10 +44,10 @@ def parsed(table: Table, key: str, text: str, convert: Callable[[str], T]) -> T:
 
 
 def nanoseconds(text: str) -> int:
-    ns = 0 if text.strip() == "0" else round(parse(text, "s") * 1e9)
+    ns = 0 if text.strip() == "0" else parse(text, "s") * 1e9
     if not 0 <= ns <= LONGEST_NS:
         raise InputError(f"`{text}` is not from 0 to 100 days")
-    return ns
+    return round(ns)
 
 
 def time_at(table: Table, key: str, default: int | None = None) -> int:

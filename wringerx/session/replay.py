@@ -189,7 +189,7 @@ def open_replay(path: Path, saved: "Saved | None" = None, **flags: Any) -> Repla
 
 
 def check_firmware(path: Path, elf: Path, sha256: str, is_given: bool) -> None:
-    if not is_given and not elf.is_file():
+    if not is_given and not os.path.isfile(elf):
         raise InputError(
             f"{path} is for {elf}, which is not there", "name that firmware with --elf"
         )
@@ -299,7 +299,7 @@ class Saved:
             [_of(str, id) for id in content["accepted"]],
             Playback(
                 tuple(map(_failure, content["failures"])),
-                allowance and _count(allowance, LARGEST_COUNT),
+                None if allowance is None else _count(allowance, LARGEST_COUNT),
                 None
                 if result is None
                 else tuple(Shown(_of(str, n), _of(str, t), j) for n, t, j in result),

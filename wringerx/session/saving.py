@@ -61,7 +61,7 @@ def paths_for(destination: str, ids: Sequence[str]) -> Iterator[Path]:
     """A folder gets a file named after each. Otherwise those after the first are numbered. A name
     that the user did not choose replaces only another replay file."""
     path, taken = Path(destination), set()
-    is_folder = destination.endswith(("/", os.sep)) or path.is_dir()
+    is_folder = destination.endswith(("/", os.sep)) or os.path.isdir(path)
     for id in ids:
         name = "".join(c if c.isalnum() or c in "-_." else "_" for c in id)[:100].lstrip(".")
         first = path / f"{name or 'violation'}.json" if is_folder else path

@@ -1,6 +1,7 @@
 """A run's log, and its file. docs/triage-files.md has the format."""
 
 import hashlib
+import os
 import re
 from pathlib import Path
 from typing import Annotated, Literal
@@ -108,7 +109,7 @@ def write_log(path: Path, log: Log) -> None:
 
 def is_log(path: Path) -> bool:
     """By its start alone, or what is left of that."""
-    start = read_start(path, len(_KIND)) if path.is_file() else None
+    start = read_start(path, len(_KIND)) if os.path.isfile(path) else None
     return start is not None and _KIND.startswith(start) and (bool(start) or path.suffix == ".log")
 
 
