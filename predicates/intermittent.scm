@@ -54,7 +54,8 @@
            (on finish
              (notice-missing-restore)
              (unless compared
-               (warn "no checkpoint was ever restored; fail the power, as with --fail-every")))))
+               (warn (source-text "no checkpoint was ever restored; "
+                                  "fail the power, as `hunt` and `load --fail-every` do"))))))
         ((_ place ...) (restores-match place ... (except)))))
 
     (define (among? state states)

@@ -71,7 +71,8 @@
            (on finish
              (notice-missed-moment)
              (unless compared
-               (warn "peripherals were never compared; fail the power, as with --fail-every")))))))
+               (warn (source-text "peripherals were never compared; "
+                                  "fail the power, as `hunt` and `load --fail-every` do"))))))))
 
     ;; The entries of a snapshot that the other has not, so that the evidence is small.
     (define (unlike entries others)

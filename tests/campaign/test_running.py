@@ -48,7 +48,7 @@ def undisturbed(tmp_path_factory):
 
 
 def forbid_work(monkeypatch):
-    monkeypatch.setattr(runner, "Engine", lambda *_: pytest.fail("it started an engine"))
+    monkeypatch.setattr(runner, "new_engine", lambda *_: pytest.fail("it started an engine"))
 
 
 def test_the_rows_add_up_to_the_report(undisturbed):
@@ -315,3 +315,25 @@ def test_a_ready_made_campaign_needs_only_the_firmware_and_its_end(project, name
     assert min(count for line in lines for count in line["outcomes"].values()) >= 0
     settled = project.sql("SELECT DISTINCT table_id FROM chunks WHERE experiments", f"{name}.db")
     assert len(settled) == ready_made()[name].read_text().count("[[faults]]")
+
+
+@pytest.mark.parametrize(
+    ("table", "is_warned"),
+    [
+        (PEAK + "samples = 1\n", True),
+        ('[[faults]]\nmodel = "power-failure"\nsamples = 1\n', False),
+        (PEAK + "samples = 1\n[[hunts]]\ntimeout = 0.000001\n", False),
+    ],
+)
+def test_hints_name_what_a_campaign_has(project, table, is_warned):
+    (project.folder / "checks.scm").write_text(
+        """(import (wringerx intermittent))
+           (define-event checkpoint (return save_state)) (define-event restore (return load_state))
+           (restores-match state)"""
+    )
+    project.write(TOP + table)
+    _, text = project.text("campaign", "run", project.folder / "c.toml", "--jobs", 1)
+    assert "--fail-every" not in text and "--timeout" not in text
+    assert ("no checkpoint was ever restored" in text) == is_warned
+    assert ('model = "power-failure"' in text) == is_warned
+    assert ("`timeout` in its table" in text) == ("timeout" in table)

@@ -65,6 +65,7 @@ class Engine:
             self.check_for_device(table)
         self.golden = golden = session.run()
         self.warnings = [text for space in self._spaces for text in space.warnings]
+        self.fails_power = any(space.model.fails_power for space in self._spaces)
         self.judged_by = ""
         if golden.failures or golden.stop != "finished":
             return
@@ -74,7 +75,7 @@ class Engine:
                 f"limit is {lib.WX_LONGEST_GOLDEN_RUN:,}"
             )
             raise InputError(message, "choose an earlier `until`")
-        if session.hold and self._fails_power():
+        if session.hold and self.fails_power:
             self._describe_fades()
         self._limit = max(_OVERDUE * golden.cycles, _LEAST_LIMIT)
         self._node = session.start().node
@@ -93,10 +94,6 @@ class Engine:
     def check_for_device(self, table: int) -> None:
         feasibility.check_program(self._session)
         feasibility.check_space(self._session, self._spaces[table])
-
-    def _fails_power(self) -> bool:
-        models = (space.model for space in self._spaces)
-        return any(model.then_fail or model.kind == lib.WX_FAULT_POWER_FAIL for model in models)
 
     def _describe_fades(self) -> None:
         if lasts_on_one_charge(self.golden):
@@ -186,7 +183,7 @@ class Engine:
                 "no result is compared, so a wrong one goes unseen; add (on finish (output "
                 "...)) to a script"
             )
-        elif outputs and not golden.result and self._fails_power():
+        elif outputs and not golden.result and self.fails_power:
             self.warnings.append(
                 "after a power failure only the outputs at `finish` are compared, and there "
                 "are none"

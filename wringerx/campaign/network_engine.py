@@ -35,6 +35,7 @@ class NetworkEngine:
         self._spaces = [NetworkSpace(network, table) for table in tables]
         self.golden = golden = NetworkRun(network).to_end()
         self.warnings = [text for space in self._spaces for text in space.warnings]
+        self.fails_power = any(space.fails_power for space in self._spaces)
         self._moments = max(golden.ns // MOMENT_NS, 1)
         self._samples = [space.draw(golden.seed, self._moments) for space in self._spaces]
         ids = sorted({violation_id(text) for text in network.peers.texts.all})

@@ -48,7 +48,7 @@ class Site(NamedTuple):
             if model.kind == lib.WX_FAULT_MODEL:
                 fault |= {"mask": first, "value": model.value}
             medium.plan(self.node, ns, lib.WX_ACT_FAULT, b"", **fault)
-        if model.kind == lib.WX_FAULT_POWER_FAIL or model.then_fail:
+        if model.fails_power:
             medium.plan(self.node, ns, lib.WX_ACT_POWER_OFF)
             medium.plan(self.node, ns, lib.WX_ACT_POWER_ON)
 
@@ -63,6 +63,7 @@ class NetworkSpace:
             with network.about(build):
                 spaces[build] = space_of(network.kinds[build].session, faults)
         self.warnings = [text for space in spaces.values() for text in space.warnings]
+        self.fails_power = any(space.model.fails_power for space in spaces.values())
         self._parts = [
             (id, spaces[sites[id].build].model, target)
             for id in ids

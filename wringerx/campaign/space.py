@@ -40,6 +40,10 @@ class Model:
     then_fail: bool = False
     has_place: bool = True
 
+    @property
+    def fails_power(self) -> bool:
+        return bool(self.then_fail or self.kind == lib.WX_FAULT_POWER_FAIL)
+
     def sites_in(self, target: Target) -> int:
         return max(0, (target.bits - self.width) // self.stride + 1)
 

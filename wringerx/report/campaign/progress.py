@@ -1,6 +1,6 @@
 """The line that shows how far a campaign has come."""
 
-from wringerx.campaign.runner import Progress
+from wringerx.campaign.progress import Progress
 from wringerx.report.campaign.wording import duration
 from wringerx.report.terminal import one_line
 from wringerx.spelling import counted
