@@ -6,6 +6,7 @@ import pytest
 
 from tests.scripts import session
 from tests.search.hunts import build, hunt, points_by_name
+from wringerx.report.hunt import finding_details
 from wringerx.session.playback import Failure, Playback
 
 RESULT = "(on finish (output result))"
@@ -159,6 +160,8 @@ def test_a_write_to_eeprom_that_is_cut_short_leaves_it_erased(tmp_path):
     assert (strike.after.variable, strike.before.variable) == ("level", "level")
     assert finding.points > 10_000
     assert finding.hazard.variable == "level"
+    text = "\n".join(finding_details(finding, True))
+    assert "after the start of the write to level by" in text and "before its end" in text
 
 
 def test_a_byte_that_a_serial_port_has_taken_is_lost_to_a_failure(tmp_path):

@@ -1,11 +1,14 @@
 """Names and hints that a first script for one's own firmware depends on."""
 
+import io
+import json
+
 import pytest
 
 import wringerx
 from tests.scripts import ANY_FIRMWARE, EXAMPLES, error, outputs, run
 from tests.search.hunts import hunt
-from tests.toolchain import build_avr, build_cortex_m
+from tests.toolchain import build_avr, build_cortex_m, build_msp430
 from wringerx.cli import main
 from wringerx.errors import InputError
 from wringerx.firmware import Firmware, Frame
@@ -125,6 +128,54 @@ def test_cpp_names_are_written_as_in_the_source(meter):
     assert "`app::twice<float>` or `app::twice<int>`" in error("(on (call twice) 1)", **meter)
     (violation,) = run('(on finish (violation "shown" stage))', **meter).violations
     assert violation.values[0].text == "&app::filter"
+
+
+def test_a_frame_names_a_method_with_its_class(meter):
+    (violation,) = run('(on (write store.kept) (violation "here"))', **meter).violations[-1:]
+    assert [frame.function for frame in violation.frames[:2]] == ["Store::save", "main"]
+
+
+def test_a_backtrace_leaves_out_start_up_code_that_has_no_name(gauge):
+    (violation,) = run('(on (call eeprom_read_byte) (violation "here"))', **gauge).violations
+    assert [frame.function for frame in violation.frames] == ["eeprom_read_byte", "main"]
+
+
+def test_symbols_lists_enumerators_as_scripts_write_them(meter, capsys):
+    assert main(["symbols", str(meter["elf"]), "Link::", "--json"]) == 0
+    found = json.loads(capsys.readouterr().out)["symbols"]
+    assert {(one["name"], one["kind"], one["value"]) for one in found} == {
+        ("app::Link::Off", "constant", 0),
+        ("app::Link::Up", "constant", 1),
+    }
+    assert outputs("(output app::Link::Up)", **meter) == [1]
+
+
+def test_disassembly_shows_a_literal_pool_as_words(tmp_path, monkeypatch, capsys):
+    source = "volatile int count; int main(void) { for (;;) count++; }"
+    elf = build_cortex_m(tmp_path, source, core="cortex-m0plus")
+    monkeypatch.setattr("sys.stdin", io.StringIO(",dis main"))
+    assert main(["repl", "--elf", str(elf)]) == 0
+    *code, literal = capsys.readouterr().out.splitlines()
+    assert literal.endswith(f".word {Firmware.load(elf).lookup('count').address:#x}  ; count")
+    assert any(" str " in line for line in code)
+
+
+@pytest.mark.parametrize(
+    ("build", "flags"),
+    [
+        (build_msp430, ()),
+        (build_cortex_m, ("-Wl,--defsym=flash_start=0",)),
+        (build_cortex_m, ("-Wl,--defsym=flash_start=0x08000000",)),
+    ],
+)
+def test_a_store_by_a_null_pointer_is_not_taken_for_missing_memory(tmp_path, build, flags):
+    source = """
+    __attribute__((noinline)) void done(void) { __asm__ volatile(""); }
+    volatile int *volatile nowhere;
+    int main(void) { nowhere[2] = 1; done(); }"""
+    outcome = run("#t", elf=build(tmp_path, source, *flags), until="done")
+    (text,) = [*outcome.warnings, *(one.explanation for one in outcome.violations)]
+    assert "null pointer" in text and "--nv" not in text
 
 
 def test_memory_that_was_meant_to_last_is_named(meter):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import threading
+from bisect import bisect_right
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -145,6 +146,9 @@ class Firmware:
         found = (e for e in self._catalogue.entities("function") if isinstance(e, Function))
         return sorted(found, key=lambda f: (f.address is None, f.address or 0))
 
+    def constants(self) -> Sequence[Constant]:
+        return [e for e in self._catalogue.entities("constant") if isinstance(e, Constant)]
+
     def optimised_out(self) -> Sequence[str]:
         """The variables and functions of the source that the image does not hold."""
         catalogue = self._catalogue
@@ -160,6 +164,16 @@ class Firmware:
 
     def variable_at(self, address: int) -> Variable | None:
         return self._data.at(address)
+
+    def is_data_among_code(self, address: int) -> bool:
+        """A literal pool, a jump table or a constant, as far as the symbols tell."""
+        section = self._elf.section_at(address)
+        if section is None or not section.executable:
+            return False
+        index = bisect_right(self.mapping_symbols, (address, True))
+        if index and self.mapping_symbols[index - 1][0] >= section.address:
+            return not self.mapping_symbols[index - 1][1]
+        return self.variable_at(address) is not None and self.function_at(address) is None
 
     @cached_property
     def _data(self) -> SpanIndex[Variable]:
@@ -212,6 +226,9 @@ class Firmware:
             for call in calls_at(self._catalogue, self._lines, current.site):
                 frames.append(Frame(current.pc, call.function, call.file, call.line))
             current = self._family.caller(current, read) if self._family else None
+        # Start-up code may have no symbol, as avr-libc's has none where it calls `main`.
+        if [frame.function for frame in frames[-2:]] == ["main", None]:
+            frames.pop()
         return frames[:MAX_FRAMES]
 
     def call_frames(self, function: Function) -> list[CallFrame]:

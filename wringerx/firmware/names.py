@@ -18,7 +18,7 @@ def has_suffix(path: str, suffix: str) -> bool:
     return path == suffix or path.endswith(f"/{suffix}")
 
 
-def _bare(name: str) -> str:
+def without_arguments(name: str) -> str:
     """`Store<app::State>` as `Store`."""
     return _TEMPLATE_ARGUMENTS.sub("", name) if name.endswith(">") else name
 
@@ -40,7 +40,7 @@ class Names:
         self._written: dict[Definition, str] = {}
         for definition in definitions:
             symbols = (symbol.name for symbol in definition.symbols)
-            for name in {definition.name, _bare(definition.name), *symbols}:
+            for name in {definition.name, without_arguments(definition.name), *symbols}:
                 self._named[name].append(definition)
 
     def add_alias(self, name: str, definition: Definition) -> None:
@@ -62,7 +62,7 @@ class Names:
         return self._written[definition]
 
     def _spellings(self, definition: Definition) -> Iterator[str]:
-        yield "::".join(map(_bare, (*definition.scope, definition.name)))
+        yield "::".join(map(without_arguments, (*definition.scope, definition.name)))
         scoped = "::".join((*definition.scope, definition.name))
         yield scoped
         for file in definition.files[:1]:
@@ -109,4 +109,6 @@ def _is_within(definition: Definition, qualifiers: list[str]) -> bool:
 
 def _ends_with(scope: list[str], written: list[str]) -> bool:
     pairs = zip(reversed(written), reversed(scope), strict=False)
-    return len(written) <= len(scope) and all(one in (name, _bare(name)) for one, name in pairs)
+    return len(written) <= len(scope) and all(
+        one in (name, without_arguments(name)) for one, name in pairs
+    )

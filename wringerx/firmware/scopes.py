@@ -1,15 +1,18 @@
 """The blocks and inlined calls around an address, and the source location that they give."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 
 from wringerx.firmware.catalogue import Catalogue
 from wringerx.firmware.dwarf.cursor import DamagedError
 from wringerx.firmware.dwarf.entries import Entry
 from wringerx.firmware.dwarf.lists import code_ranges
 from wringerx.firmware.entities import SourceLocation
+from wringerx.firmware.names import without_arguments
 from wringerx.firmware.source_lines import SourceLines
 
 _BLOCKS = ("lexical_block", "inlined_subroutine", "try_block", "catch_block")
+_CLASSES = ("structure_type", "class_type", "union_type")
 
 
 def scopes_at(function: Entry, address: int) -> list[Entry]:
@@ -29,6 +32,13 @@ def _blocks_at(parent: Entry, address: int) -> list[Entry]:
     return []
 
 
+def _with_class(function: Entry) -> str | None:
+    """`Meter::save`. Namespaces are left out, since Rust's are long and the line tells them."""
+    classes = takewhile(lambda outer: outer.tag in _CLASSES, function.origin.ancestors())
+    names = [without_arguments(name) for outer in classes if (name := outer.name)]
+    return function.name and "::".join([*reversed(names), function.name])
+
+
 def calls_at(catalogue: Catalogue, lines: SourceLines, address: int) -> Iterator[SourceLocation]:
     """Where `address` is, then where each inlined function around it was called."""
     owner = catalogue.code.at(address)
@@ -38,10 +48,12 @@ def calls_at(catalogue: Catalogue, lines: SourceLines, address: int) -> Iterator
     name = "::".join((*owner.scope, owner.name)) if owner else None
     if entry is not None:
         try:
-            name = entry.name
+            name = _with_class(entry)
             for scope in reversed(scopes_at(entry, address)):
                 if scope.tag == "inlined_subroutine":
-                    yield SourceLocation(scope.name, file.shown if file else None, line or None)
+                    yield SourceLocation(
+                        _with_class(scope), file.shown if file else None, line or None
+                    )
                     file, line = lines.file_of(scope, "call_file"), scope.number("call_line") or 0
         except DamagedError as error:
             entry.unit.info.report(error)

@@ -69,9 +69,17 @@ def _strike_lines(strike: Strike, failure: Failure) -> Iterator[str]:
         )
     yield f"failure in boot {failure.boot}, cycle {failure.cycle:,}, {where}"
     yield from (f"{'':8}from {frame_text(frame)}" for frame in strike.callers[-_MOST_CALLERS:])
-    yield f"window  {_edge_text(strike.after, 'after')}"
-    end = _edge_text(strike.before, "before") if strike.before else "up to a point that --all finds"
-    yield f"{'':8}{end}"
+    opening = "after the start of" if strike.cuts_write else "after"
+    yield f"window  {_edge_text(strike.after, opening)}"
+    yield f"{'':8}{_closing(strike)}"
+
+
+def _closing(strike: Strike) -> str:
+    if strike.before is None:
+        return "up to a point that --all finds"
+    if strike.before != strike.after or not strike.before.variable:
+        return _edge_text(strike.before, "before")
+    return "before its end" if strike.cuts_write else "before that instruction writes it again"
 
 
 def _aftermath(finding: Finding) -> str:

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from fnmatch import fnmatchcase
 
-from wringerx.firmware import ArrayType, Firmware, Function, Member, StructType
+from wringerx.firmware import ArrayType, Constant, Firmware, Function, Member, StructType
+from wringerx.lang.values import to_json
 from wringerx.report.documents import Document, success
 from wringerx.report.terminal import printable, warning_lines
 
@@ -18,6 +19,7 @@ class Symbol:
     address: int | None = None
     size: int | None = None
     type: str | None = None
+    value: int | float | None = None  # of a constant
 
 
 def find_symbols(firmware: Firmware, pattern: str | None) -> list[Symbol]:
@@ -29,6 +31,7 @@ def find_symbols(firmware: Firmware, pattern: str | None) -> list[Symbol]:
         if pattern:
             symbols += _members(Member(variable.name, type, variable.address), _DEEPEST_MEMBER)
     symbols += map(_function, firmware.functions())
+    symbols += map(_constant, firmware.constants())
     symbols += (Symbol(name, "optimised out") for name in firmware.optimised_out())
     return [symbol for symbol in symbols if not pattern or _matches(symbol.name, pattern)]
 
@@ -50,6 +53,10 @@ def _members(whole: Member, depth: int) -> Iterator[Symbol]:
         yield from _members(part, depth - 1)
 
 
+def _constant(constant: Constant) -> Symbol:
+    return Symbol(constant.name, "constant", type=constant.type.name, value=constant.value)
+
+
 def _function(function: Function) -> Symbol:
     signature = None
     if function.return_type and function.parameters is not None:
@@ -65,7 +72,8 @@ def _function(function: Function) -> Symbol:
 
 
 def symbols_document(symbols: list[Symbol], warnings: list[str]) -> Document:
-    return success(warnings) | {"symbols": [asdict(symbol) for symbol in symbols]}
+    listed = [asdict(one) | {"value": one.value and to_json(one.value)} for one in symbols]
+    return success(warnings) | {"symbols": listed}
 
 
 def symbols_lines(symbols: list[Symbol], warnings: list[str]) -> Iterator[str]:
@@ -75,7 +83,8 @@ def symbols_lines(symbols: list[Symbol], warnings: list[str]) -> Iterator[str]:
     for symbol in symbols:
         address = "" if symbol.address is None else f"{symbol.address:#06x}"
         size = "" if symbol.size is None else symbol.size
+        type = (symbol.type or "") + f" = {symbol.value}" * (symbol.value is not None)
         yield printable(
-            f"{address:>10} {size:>6}  {symbol.kind:16}  {symbol.name:{width}}  {symbol.type or ''}"
+            f"{address:>10} {size:>6}  {symbol.kind:16}  {symbol.name:{width}}  {type}"
         ).rstrip()
     yield from warning_lines(warnings)

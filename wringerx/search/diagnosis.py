@@ -42,7 +42,7 @@ def place(session: Session, finding: Finding, steps: Sequence[Step], is_closed: 
         return access(node, one.pc, one.address)
 
     finding.strikes = [
-        Strike(node.frame_at(failure.pc), edge(step.after), edge(step.before))
+        Strike(node.frame_at(failure.pc), edge(step.after), edge(step.before), step.cuts_write)
         for step, failure in zip(steps, finding.playback.failures, strict=False)
     ]
     if session.hold is not None:

@@ -38,6 +38,7 @@ class Step:
     failure: Failure
     after: Edge
     before: Edge
+    cuts_write: bool  # `after` is then where that write starts
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ class Window:
         failure = Failure(
             point.boot, 0, 0, point.cycle, point.instants, point.announced, point.words_kept
         )
-        step = Step(failure, Edge.of(window.after), Edge.of(window.before))
+        step = Step(failure, Edge.of(window.after), Edge.of(window.before), point.cuts_write)
         return cls(step, window.parent, window.points, window.follows)
 
 

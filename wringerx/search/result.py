@@ -52,6 +52,7 @@ class Strike:
     frame: Frame
     after: Access
     before: Access | None
+    cuts_write: bool = False  # `after` is the start of a slow write, as an EEPROM's is
     fade: Fade | None = None  # with a supply
     callers: tuple[Frame, ...] = ()  # out to the firmware's own source, if it strikes in a library
 

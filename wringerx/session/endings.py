@@ -26,7 +26,8 @@ _CRASHES = {
     lib.WX_CRASH_FAULT: "it has entered its fault handler",
 }
 _LONGEST_INSTRUCTION = 8
-_NEAR_NULL = 0x400
+NEAR_NULL = 0x400
+BY_NULL = "a null pointer may have led there"
 
 
 @dataclass(frozen=True)
@@ -84,10 +85,12 @@ def _cause(node: Node, stop: Stopped, is_in_code: bool) -> str:
     cause = _CRASHES[stop.detail].format(pc=f"{stop.pc:#06x}", address=f"{address:#x}")
     last = node.code.instruction(stop.last_pc)
     if stop.detail == lib.WX_CRASH_BUS_ERROR:
-        if not stop.faults and address >= _NEAR_NULL:
+        if address < NEAR_NULL:
+            cause += f"; {BY_NULL}"
+        elif not stop.faults:
             cause += "; if the chip has memory there, add it with --nv START:SIZE"
     elif last and not is_in_code:
-        is_vacant = stop.detail == lib.WX_CRASH_FETCH_OUTSIDE_MEMORY and stop.pc >= _NEAR_NULL
+        is_vacant = stop.detail == lib.WX_CRASH_FETCH_OUTSIDE_MEMORY and stop.pc >= NEAR_NULL
         is_by_pointer = last.flow is Flow.INDIRECT_CALL and is_vacant and not stop.faults
         if last.target == stop.pc or is_by_pointer:
             cause += f"; if that is a ROM, stand in for it with (stub {stop.pc:#x} 0)"
@@ -115,10 +118,10 @@ def _is_for_another_core(node: Node, stop: Stopped) -> bool:
     function = node.firmware.function_at(stop.pc)
     if stop.detail not in lacks or function is None or function.address is None:
         return False
-    marks = [is_code for at, is_code in node.firmware.mapping_symbols if at <= stop.pc]
     successors = node.code.routine(function.address).successors.values()
     is_meant = stop.pc == function.address or any(stop.pc in after for after in successors)
-    return is_meant and all(marks[-1:]) and _unsupported_name(node, stop.pc) is not None
+    is_code = not node.firmware.is_data_among_code(stop.pc)
+    return is_meant and is_code and _unsupported_name(node, stop.pc) is not None
 
 
 def hang(stop: Stopped, until: object) -> Fatality:

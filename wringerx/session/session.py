@@ -1,5 +1,6 @@
 """From scripts and flags to a program on a node, and from there to an outcome."""
 
+import re
 import weakref
 from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import replace
@@ -20,7 +21,7 @@ from wringerx.native import lib
 from wringerx.session import serial
 from wringerx.session.accepted import read_accepted
 from wringerx.session.device import nv_hint, open_device
-from wringerx.session.endings import describe_code
+from wringerx.session.endings import BY_NULL, NEAR_NULL, describe_code
 from wringerx.session.flashing import prepare_device
 from wringerx.session.holding import held, hold_of
 from wringerx.session.node import Node
@@ -315,13 +316,15 @@ def device_warnings(nodes: Sequence[Node], known: Container[str] = ()) -> Iterat
     """Of what the firmware has done, on any of these, that is not simulated."""
     if stores := list(filter(None, (node.simulator.first_ignored_store() for node in nodes))):
         address, pc = stores[0]
+        hint = BY_NULL if address < NEAR_NULL else "if they should last, add that memory with --nv"
         yield (
             f"stores to flash do nothing, such as the one to {address:#x} at "
-            f"{describe_code(nodes[0], pc)}; if they should last, add that memory with --nv"
+            f"{describe_code(nodes[0], pc)}; {hint}"
         )
     touched = (name for node in nodes for name in node.simulator.unmodelled_registers())
     if names := dict.fromkeys(name for name in touched if name not in known):
-        cause = "; a null pointer leads to `0x0000`" * ("0x0000" in names)
+        low = next((name for name in names if re.fullmatch(r"0x00[0-9a-f]{2}", name)), None)
+        cause = f"; a null pointer may have led to `{low}`" if low else ""
         yield (
             "these registers are not modelled, and only store their values: "
             f"{listing(names)}{cause}"

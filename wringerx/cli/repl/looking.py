@@ -90,6 +90,27 @@ def _decoded(shell: Shell, address: int) -> Instruction | None:
     return node.code.isa.decode(next(filter(None, reads), b""), address)
 
 
+def _as_data(shell: Shell, address: int) -> tuple[str, int]:
+    """Its text and size. A whole word is shown where ARM's literals would be."""
+    node = shell.debugger.node
+    is_wide = node.firmware.machine == "arm"
+    is_whole = is_wide and address % 4 == 0 and node.firmware.is_data_among_code(address + 2)
+    data = (is_whole and node.probe.read(address, 4)) or node.probe.read(address, 2) or b""
+    value, size = int.from_bytes(data, "little"), len(data)
+    text = f"{'.short' if is_wide and size == 2 else '.word'} {value:#0{2 + 2 * size}x}"
+    variable = node.firmware.variable_at(value) if value and size == 4 else None
+    return text + (f"  ; {variable.name}" if variable and variable.address == value else ""), size
+
+
+def _as_code(shell: Shell, address: int) -> tuple[str, int] | None:
+    if (instruction := _decoded(shell, address)) is None:
+        return None
+    target = instruction.target
+    callee = shell.debugger.node.firmware.function_at(target) if target else None
+    aside = f"  ; {callee.name}" if callee and callee.address == target else ""
+    return instruction.text + aside, instruction.size
+
+
 @command("disassemble [FUNCTION|FILE:LINE|ADDRESS]", "dis")
 def _disassemble(shell: Shell, where: str) -> None:
     """Show the instructions from here or from there, or all those of a function."""
@@ -102,17 +123,15 @@ def _disassemble(shell: Shell, where: str) -> None:
     end = next((span.stop for span in whole if address in span), None)
     last = None
     for _ in range(_MOST_INSTRUCTIONS if end else _INSTRUCTIONS_SHOWN):
-        if (end and address >= end) or not (data := node.probe.read(address, 2)):
+        if (end and address >= end) or not node.probe.read(address, 2):
             break
-        frame, instruction = node.frame_at(address), _decoded(shell, address)
+        frame = node.frame_at(address)
         if last != (last := (frame.function, frame.file, frame.line)) and frame.function:
             shell.say([f"{frame_text(frame).rpartition(' (')[0]}:"])
-        text = instruction.text if instruction else f".word {int.from_bytes(data, 'little'):#06x}"
-        target = instruction and instruction.target
-        callee = node.firmware.function_at(target) if target else None
-        aside = f"  ; {callee.name}" if callee and callee.address == target else ""
-        shell.say([f"{'=>' if address == pc else '':2} {address:#06x}  {text}{aside}"])
-        address += instruction.size if instruction else 2
+        is_code = address == pc or not node.firmware.is_data_among_code(address)
+        text, size = (is_code and _as_code(shell, address)) or _as_data(shell, address)
+        shell.say([f"{'=>' if address == pc else '':2} {address:#06x}  {text}"])
+        address += size
 
 
 @command("list", "handlers", "predicates")

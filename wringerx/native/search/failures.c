@@ -126,14 +126,15 @@ static void run_handlers(wx_worker *worker) {
     target->get_register = worker->real_target.get_register;
 }
 
-/* Takes the write that a peripheral is busy with for the window's edge. */
-static void let_peripherals_mark(wx_sim *sim, wx_edge *after) {
+/* Whether it takes the write that a peripheral is busy with for the window's edge. */
+static bool let_peripherals_mark(wx_sim *sim, wx_edge *after) {
     const wx_trial *trial = &sim->lasting->trial;
     uint32_t before = trial->undo_count;
     wx_power_warn(sim);
-    if (after->address == WX_SIM_ABSENT && trial->undo_count > before)
-        *after =
-            (wx_edge){sim->books.last_pc, wx_address_of(&sim->memory, trial->undo[before].offset)};
+    if (after->address != WX_SIM_ABSENT || trial->undo_count == before)
+        return false;
+    *after = (wx_edge){sim->books.last_pc, wx_address_of(&sim->memory, trial->undo[before].offset)};
+    return true;
 }
 
 static void try_with_effects(wx_worker *worker, wx_point point, wx_edge after) {
@@ -149,7 +150,7 @@ static void try_with_effects(wx_worker *worker, wx_point point, wx_edge after) {
         wx_lasting_tear(&sim->target, point.words_kept);
     if (worker->listens_for_failures)
         run_handlers(worker);
-    let_peripherals_mark(sim, &after);
+    point.cuts_write = let_peripherals_mark(sim, &after);
     uint64_t verdict = walk->course.verdict, key = wx_worker_key(worker);
     wx_enter_window(worker, key + verdict, verdict, point, after);
     if (!wx_trial_end(sim))

@@ -38,6 +38,7 @@ typedef struct {
     uint32_t boot, instants;
     uint8_t words_kept;
     bool announced;
+    bool cuts_write; /* that a peripheral is busy with, as an EEPROM is for milliseconds */
 } wx_point;
 
 /* Failure points of one run that follow each other and leave the same state. */
