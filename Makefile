@@ -17,9 +17,10 @@ demo: $(VENV)/installed $(VENV)/extension
 # The tests start Python many times, so it must keep its bytecode.
 PYTEST := PYTHONDONTWRITEBYTECODE= "$(BIN)/python" -m pytest -q -n auto --dist loadfile --no-loadscope-reorder
 
-# Some tests need the probe's image, which builds while pip works.
+# The probe's image builds while pip works. If it cannot, the tests that need it say why.
 test:
-	@$(MAKE) --no-print-directory -j2 $(VENV)/dev $(VENV)/extension $(if $(shell command -v $(ARM)gcc),probe)
+	@$(MAKE) probe > /dev/null 2>&1 & \
+		$(MAKE) --no-print-directory $(VENV)/dev $(VENV)/extension && wait
 	$(PYTEST) $(ARGS)
 
 EFFORT ?= 10
