@@ -19,11 +19,14 @@ uint64_t wx_fingerprint_deadlines(const wx_probe *probe) {
 }
 
 uint64_t wx_fingerprint_values(wx_probe *probe) {
-    uint64_t hash = probe->state.random;
     wx_collect(probe);
-    for (uint32_t offset = 0; offset < probe->state.heap.used; offset += sizeof(wx_value))
-        hash = wx_mix(hash, wx_at(probe, offset)->header);
-    return hash;
+    const uint32_t *words = (const uint32_t *)probe->space;
+    uint32_t count = probe->state.heap.used / sizeof *words;
+    uint64_t sum = wx_mix(count, words[count - 1]);
+    /* Of pairs of words, and a sum, so that none waits for the one before. */
+    for (uint32_t i = 1; i < count; i += 2)
+        sum += wx_mix(count + i, (uint64_t)words[i] << 32 | words[i - 1]);
+    return wx_mix(sum, probe->state.random);
 }
 
 static uint64_t of_triggers(wx_probe *probe) {

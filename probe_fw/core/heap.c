@@ -39,13 +39,18 @@ uint8_t *wx_heap_scratch(wx_probe *probe) {
     return probe->arena + offset;
 }
 
-static void keep(wx_probe *probe, uint8_t *to, wx_value *value) {
+WX_HOT void keep(wx_probe *probe, uint8_t *to, wx_value *value) {
     if (!wx_is_reference(*value))
         return;
     wx_object *object = wx_at(probe, *value);
     if (wx_type(object) != WX_OBJECT_MOVED) {
         uint32_t size = wx_object_size(object), offset = probe->state.heap.used;
-        __builtin_memcpy(to + offset, object, size);
+        enum { SMALL = 8 * WORD }; /* for which a call costs more than a loop */
+        if (WX_IF_SIMULATED(size <= SMALL))
+            for (uint32_t done = 0; done < size; done += WORD)
+                __builtin_memcpy(to + offset + done, (const uint8_t *)object + done, WORD);
+        else
+            __builtin_memcpy(to + offset, object, size);
         probe->state.heap.used += size;
         object->header = WX_OBJECT_MOVED | offset << WX_TAG_BITS;
     }

@@ -98,11 +98,3 @@ double wx_square_root(double number) {
     uint64_t biased = (uint64_t)((exponent >> 1) + EXPONENT_BIAS - 1);
     return (float_bits){.bits = (biased << FRACTION_BITS) + (root + 1) / 2}.number;
 }
-
-uint64_t wx_mix(uint64_t hash, uint64_t word) {
-    /* The word is spread first, or two small numbers would hash as any two with the same XOR. */
-    hash = (hash ^ word * 0xd6e8feb86659fd93) + 0x9e3779b97f4a7c15;
-    hash = (hash ^ hash >> 30) * 0xbf58476d1ce4e5b9;
-    hash = (hash ^ hash >> 27) * 0x94d049bb133111eb;
-    return hash ^ hash >> 31;
-}

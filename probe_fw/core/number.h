@@ -40,6 +40,12 @@ double wx_truncate(double);
 /* Correctly rounded, for an argument that is not negative. */
 double wx_square_root(double);
 /* A step of SplitMix64: a hash of `hash` and `word`. */
-uint64_t wx_mix(uint64_t hash, uint64_t word);
+WX_INLINE uint64_t wx_mix(uint64_t hash, uint64_t word) {
+    /* The word is spread first, or two small numbers would hash as any two with the same XOR. */
+    hash = (hash ^ word * 0xd6e8feb86659fd93) + 0x9e3779b97f4a7c15;
+    hash = (hash ^ hash >> 30) * 0xbf58476d1ce4e5b9;
+    hash = (hash ^ hash >> 27) * 0x94d049bb133111eb;
+    return hash ^ hash >> 31;
+}
 
 #endif

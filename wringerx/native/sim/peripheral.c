@@ -69,9 +69,9 @@ void wx_peripherals_deinit(wx_sim *sim) {
 void wx_register_set(wx_sim *sim, const wx_peripheral *peripheral, uint32_t reg, uint32_t value) {
     uint32_t offset = peripheral->offsets[reg];
     uint32_t size = peripheral->sizes[reg];
-    if (size &&
-        (sim->memory.marks[offset] | sim->memory.marks[offset + size - 1]) & WX_MARK_WATCH_WRITE &&
-        value != wx_value_at(sim, offset, size))
+    if (!size || value == wx_value_at(sim, offset, size))
+        return;
+    if ((sim->memory.marks[offset] | sim->memory.marks[offset + size - 1]) & WX_MARK_WATCH_WRITE)
         wx_debug_note_hit(sim, peripheral->wiring.registers[reg], size, WX_ACCESS_UPDATE);
     for (uint32_t i = 0; i < size; i++)
         wx_memory_put(sim, offset + i, (uint8_t)(value >> 8 * i));
