@@ -4,11 +4,11 @@ import re
 import tomllib
 import unicodedata
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
 from wringerx.errors import InputError
+from wringerx.records import dataclass
 from wringerx.spelling import did_you_mean, listing
 from wringerx.textfile import read_text
 

@@ -5,11 +5,12 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
 from wringerx.bundled import bundled_folder
 from wringerx.errors import InputError
+from wringerx.records import dataclass
 
 
 @dataclass

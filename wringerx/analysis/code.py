@@ -2,13 +2,13 @@
 
 from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from wringerx.analysis.routine import Routine, disassemble
 from wringerx.chips import Chip
 from wringerx.errors import InputError
 from wringerx.firmware import Firmware, Variable
 from wringerx.isa import Flow, Instruction, isa_for
+from wringerx.records import dataclass
 
 _STACK_TOP_SYMBOLS = ("__stack", "__STACK_END", "__stack_top", "__StackTop", "_estack")
 

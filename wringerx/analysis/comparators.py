@@ -1,12 +1,12 @@
 """Shares a target's comparators out among watchpoints, breakpoints and patching."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from itertools import combinations
 from math import comb
 
 from wringerx.analysis.plan import Capabilities, Watchpoint
 from wringerx.native import lib
+from wringerx.records import dataclass
 
 _MOST_CHOICES = 200  # to compare for each number of watchpoints
 

@@ -9,12 +9,12 @@ source, so an instruction that repeats a deed belongs to the next.
 import heapq
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from wringerx.analysis.code import Code
 from wringerx.firmware import Excerpt
 from wringerx.isa import Flow
+from wringerx.records import dataclass
 
 Edge = tuple[int, int]
 

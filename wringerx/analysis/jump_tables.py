@@ -6,11 +6,11 @@ jump's own function.
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from itertools import islice
 
 from wringerx.firmware import Firmware
 from wringerx.isa import Instruction, Isa
+from wringerx.records import dataclass
 
 # In instructions, the jump included. GCC may put a NOP between the read and the jump.
 _LOAD_DISTANCE = 3

@@ -1,9 +1,9 @@
 """What goes into a watch plan, and what comes out."""
 
-from dataclasses import dataclass
 from enum import Enum
 
 from wringerx.isa import Access
+from wringerx.records import dataclass
 
 
 @dataclass(frozen=True)

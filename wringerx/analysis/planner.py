@@ -1,7 +1,6 @@
 """Chooses how to watch each place with the resources that a target has."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from wringerx.analysis.code import Code
@@ -21,6 +20,7 @@ from wringerx.analysis.plan import (
     Watchpoint,
     WatchRequest,
 )
+from wringerx.records import dataclass
 
 if TYPE_CHECKING:
     from wringerx.analysis.survey import Reach, Survey

@@ -1,11 +1,11 @@
 """Disassembly of one function by recursive descent."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
 
 from wringerx.analysis.jump_tables import find_jump_table
 from wringerx.firmware import Firmware
 from wringerx.isa import Flow, Instruction, Isa
+from wringerx.records import dataclass
 
 INSTRUCTION_ALIGNMENT = 2
 

@@ -1,12 +1,13 @@
 """What is known of a chip."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
 from wringerx.chips import avr, msp430
 from wringerx.chips.families import FAMILIES
 from wringerx.errors import InputError
+from wringerx.records import dataclass
 
 if TYPE_CHECKING:
     from wringerx.chips.currents import Currents

@@ -1,12 +1,12 @@
 """The `[energy]` table of a chip file. docs/energy.md describes it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from wringerx.chips.families import FAMILIES
 from wringerx.native import lib
+from wringerx.records import dataclass
 from wringerx.tomlfile import Table
 
 if TYPE_CHECKING:

@@ -1,6 +1,6 @@
 """What the chips of one family of CPU have in common."""
 
-from dataclasses import dataclass
+from wringerx.records import dataclass
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,11 @@
 """The peripheral models that the simulator has, and what a chip file must tell each."""
 
-from dataclasses import dataclass
 from functools import cache
 from itertools import count, takewhile
 from typing import Any
 
 from wringerx.native import ffi, lib
+from wringerx.records import dataclass
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
 """What every instruction set says of an instruction."""
 
-from dataclasses import dataclass
 from enum import Enum, auto
+
+from wringerx.records import dataclass
 
 
 class Flow(Enum):

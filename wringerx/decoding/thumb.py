@@ -5,11 +5,11 @@ leave out some registers that are written.
 """
 
 import re
-from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 from wringerx.decoding.instruction import Access, Assignment, Flow, Instruction
+from wringerx.records import dataclass
 
 SP, LR, PC, XPSR, MSP, PSP, PRIMASK, BASEPRI, FAULTMASK, CONTROL, FPSCR, S0 = range(13, 25)
 _FLOAT_REGISTERS = 32

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
+
+from wringerx.records import dataclass
 
 # Where a declaration would have its name, in `int (*)(void)`, `int[3]` and `int`.
 _DECLARED_NAME = re.compile(r"(?<=\*)(?=\))|(?=\[)|$")

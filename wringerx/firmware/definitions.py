@@ -1,10 +1,11 @@
 """A named thing as the index holds it, before its types are read."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal
 
 from wringerx.firmware.dwarf.entries import Entry
 from wringerx.firmware.elf import Symbol
+from wringerx.records import dataclass
 
 Kind = Literal["variable", "constant", "function"]
 

@@ -5,7 +5,6 @@ import io
 import stat
 import struct
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -15,6 +14,7 @@ from elftools.elf.elffile import ELFFile
 
 from wringerx.errors import InputError
 from wringerx.firmware.entities import Section
+from wringerx.records import dataclass
 from wringerx.userfiles import cannot_read, read_firmware
 
 Machine = Literal["msp430", "arm", "avr"]

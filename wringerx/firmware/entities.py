@@ -1,8 +1,7 @@
 """What the firmware's names and addresses stand for."""
 
-from dataclasses import dataclass
-
 from wringerx.firmware.c_types import CType
+from wringerx.records import dataclass
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping
-from dataclasses import dataclass
 from itertools import pairwise
 
 from wringerx.firmware.catalogue import Catalogue
@@ -14,6 +13,7 @@ from wringerx.firmware.dwarf.lists import code_ranges
 from wringerx.firmware.scopes import scopes_at
 from wringerx.firmware.source_lines import SourceLines
 from wringerx.firmware.toolchains import marks_statements, may_be_optimised
+from wringerx.records import dataclass
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,12 @@
 """What an image tells about how it was built."""
 
 import re
-from dataclasses import dataclass
 from enum import Enum, auto
 
 from wringerx.firmware.dwarf.cursor import Cursor, DamagedError
 from wringerx.firmware.dwarf.entries import Entry
 from wringerx.firmware.elf import Elf
+from wringerx.records import dataclass
 
 _FILE_ATTRIBUTES = 1
 _CODE_MODEL, _DATA_MODEL = 6, 8

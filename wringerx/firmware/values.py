@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import struct
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from wringerx.firmware.c_types import (
@@ -19,6 +18,7 @@ from wringerx.firmware.c_types import (
     StructType,
 )
 from wringerx.firmware.elf import AVR_DATA_SPACE
+from wringerx.records import dataclass
 
 if TYPE_CHECKING:
     from wringerx.firmware.image import Firmware

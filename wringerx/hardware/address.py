@@ -1,11 +1,11 @@
 """What `--target` names."""
 
 import re
-from dataclasses import dataclass
 from typing import Literal
 
 from wringerx.errors import InputError
 from wringerx.probe.transports import USUAL_BAUD, USUAL_WAIT
+from wringerx.records import dataclass
 
 _FORMS = "write sim, gdb://HOST:PORT, gdb://DEVICE or serial://DEVICE"
 _OPTION = r"(baud|wait)=([1-9]\d{0,7})"

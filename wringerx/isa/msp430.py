@@ -1,13 +1,14 @@
 """The effects of MSP430 and MSP430X instructions, from what the simulator's decoder finds."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from wringerx.chips import Chip
 from wringerx.decoding.instruction import Access, Assignment, Flow, Instruction
 from wringerx.isa.base import Isa
 from wringerx.native import ffi, lib
+from wringerx.records import dataclass
 
 if TYPE_CHECKING:
     from wringerx.firmware import Firmware

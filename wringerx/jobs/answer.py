@@ -1,8 +1,8 @@
 """What a job gives back, in each of its forms."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 
+from wringerx.records import dataclass
 from wringerx.report.documents import Document, run_document
 from wringerx.report.junit import Suite, outcome_suite
 from wringerx.report.terminal import run_lines

@@ -1,11 +1,11 @@
 """The flags that ask for a run's traces. Their writers are imported only if one is given."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from wringerx.errors import InputError
 from wringerx.jobs.caller import take_path
+from wringerx.records import dataclass
 from wringerx.session.session import Session
 from wringerx.session.settings import Flags
 

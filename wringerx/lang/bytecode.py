@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import Enum, auto
 
 from wringerx.lang.limits import MAX_ENTRIES
@@ -25,6 +25,7 @@ from wringerx.lang.tree import (
 from wringerx.lang.values import TAG_BITS, Special, Texts, wide_parts
 from wringerx.native import lib
 from wringerx.native.definitions import OPCODES, PRIMITIVES
+from wringerx.records import dataclass
 from wringerx.varint import varints
 
 

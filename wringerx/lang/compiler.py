@@ -1,7 +1,7 @@
 """Compiles scripts, against one firmware, into one module for the probe."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from wringerx.analysis import Code
 from wringerx.errors import InputError
@@ -41,6 +41,7 @@ from wringerx.lang.tree import Node, Primitive, sequence
 from wringerx.lang.triggers import Event
 from wringerx.lang.truth import refuse_indirect_tests
 from wringerx.lang.values import Special
+from wringerx.records import dataclass
 
 _FORM_MODULES = (
     action_forms,

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from wringerx.lang.source import ScriptError, Span
+from wringerx.records import dataclass
 
 if TYPE_CHECKING:
     from wringerx.lang.scope import Alias

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 
 from wringerx.analysis import Code
 from wringerx.errors import InputError
@@ -32,6 +31,7 @@ from wringerx.lang.tree import (
 )
 from wringerx.lang.watches import watch
 from wringerx.native import lib
+from wringerx.records import dataclass
 
 FORMS = FormTable()
 

@@ -1,7 +1,6 @@
 """Fits a program to a target, and packs it as the probe loads it. docs/probe.md has the format."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from wringerx.analysis import Capabilities, Code, Method, WatchPlan, WatchRequest, plan_watches
 from wringerx.isa import Access, Isa
@@ -9,6 +8,7 @@ from wringerx.lang.bytecode import Bytecode
 from wringerx.lang.compiler import Program
 from wringerx.lang.module import Signal
 from wringerx.native import lib
+from wringerx.records import dataclass
 from wringerx.varint import varints
 
 _LARGEST_SPARE_COPY = 256  # bytes; a larger place is copied only if a trigger needs it

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 from wringerx.lang.forms import (
@@ -20,6 +19,7 @@ from wringerx.lang.forms import (
 )
 from wringerx.lang.scope import Alias, Scope, is_keyword, resolve
 from wringerx.lang.source import ScriptError, Span
+from wringerx.records import dataclass
 
 _USAGE = "(syntax-rules (LITERAL ...) (PATTERN TEMPLATE) ...)"
 

@@ -1,13 +1,14 @@
 """What a module listens to and reports, gathered while its scripts are expanded."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import Enum, auto
 
 from wringerx.firmware import CType
 from wringerx.lang.source import Span
 from wringerx.lang.tree import Node
 from wringerx.lang.values import Texts
+from wringerx.records import dataclass
 
 # Lower ranks run first. Named events lie between the first two, each after those that it uses.
 TIMER_RANK, HANDLER_RANK, UNTIL_RANK, STUB_RANK, AIM_RANK = 0, 200, 201, 202, 255

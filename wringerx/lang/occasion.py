@@ -1,7 +1,7 @@
 """What a handler can ask about the trigger that it runs for."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from wringerx import firmware as fw
 from wringerx.errors import InputError
@@ -14,6 +14,7 @@ from wringerx.lang.register_writes import registers_of
 from wringerx.lang.source import Span
 from wringerx.lang.tree import Node, Operand, Variable, branch, primitive
 from wringerx.native import lib
+from wringerx.records import dataclass
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from wringerx.firmware import (
     CType,
     IntegerType,
@@ -13,6 +11,7 @@ from wringerx.firmware import (
 from wringerx.isa import Isa
 from wringerx.lang.source import Span
 from wringerx.lang.tree import Node, Operand, known_integer, node_of, primitive
+from wringerx.records import dataclass
 
 BYTE = IntegerType("uint8_t", 1, signed=False)
 

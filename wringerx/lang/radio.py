@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import TYPE_CHECKING
 
 from wringerx.errors import InputError
@@ -13,6 +13,7 @@ from wringerx.lang.scope import Scope
 from wringerx.lang.source import ScriptError
 from wringerx.lang.values import Symbol, Texts
 from wringerx.native import lib
+from wringerx.records import dataclass
 
 if TYPE_CHECKING:
     from wringerx.analysis import Code

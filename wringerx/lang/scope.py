@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from wringerx.lang.forms import Form, Identifier, ListForm
 from wringerx.lang.source import Span
 from wringerx.lang.tree import Node, Variable
 from wringerx.native.definitions import Primitive
+from wringerx.records import dataclass
 
 if TYPE_CHECKING:
     from wringerx.lang.expander import Expander

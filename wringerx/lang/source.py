@@ -1,10 +1,10 @@
 """Where a piece of a script is, and errors that point at it."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from wringerx.errors import InputError
+from wringerx.records import dataclass
 from wringerx.textfile import read_text
 
 _WIDEST_EXCERPT = 100

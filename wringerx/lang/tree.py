@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import TYPE_CHECKING
 
 from wringerx.lang.source import Span
 from wringerx.lang.values import Atom, Special
+from wringerx.records import dataclass
 
 if TYPE_CHECKING:
     from wringerx.lang.module import ReportSite

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from wringerx import firmware as fw
 from wringerx.errors import InputError
@@ -34,6 +34,7 @@ from wringerx.lang.tree import (
 )
 from wringerx.lang.watches import KINDS, watch
 from wringerx.native import lib
+from wringerx.records import dataclass
 from wringerx.spelling import did_you_mean, listing
 
 ARMED = "armed already"

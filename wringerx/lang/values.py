@@ -4,10 +4,10 @@ import math
 import re
 import struct
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from enum import Enum
 
 from wringerx.native import lib
+from wringerx.records import dataclass
 from wringerx.varint import VarintReader
 
 TAG_BITS = 4

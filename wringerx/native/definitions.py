@@ -1,9 +1,9 @@
 """The opcodes, primitives, problems and messages of the probe core, from its own tables."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from wringerx.native import ffi, lib
+from wringerx.records import dataclass
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import TYPE_CHECKING
 
 from wringerx.lang.values import Value
+from wringerx.records import dataclass
 from wringerx.session.outcome import Outcome, Violation
 
 if TYPE_CHECKING:

@@ -1,10 +1,10 @@
 """The text of `--power`."""
 
 import re
-from dataclasses import dataclass
 from typing import Literal
 
 from wringerx.errors import InputError
+from wringerx.records import dataclass
 from wringerx.spelling import did_you_mean, listing
 
 Kind = Literal["command", "dtr", "rts", "scpi", "dips"]

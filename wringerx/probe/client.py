@@ -3,7 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 
 from wringerx.analysis import Capabilities
 from wringerx.errors import TargetError
@@ -14,6 +14,7 @@ from wringerx.probe.failures import DeviceError
 from wringerx.probe.frames import Decoder, Message, check_version, encode
 from wringerx.probe.readings import Readings, readings_of
 from wringerx.probe.transports import Absences, Transport
+from wringerx.records import dataclass
 from wringerx.varint import numbers_in
 
 _LOST = "a message from the probe was lost, so the run cannot be trusted"

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 from wringerx.errors import TargetError
 from wringerx.probe.frames import Message
+from wringerx.records import dataclass
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,11 @@
 
 import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from wringerx.errors import TargetError
 from wringerx.native import ffi, lib
 from wringerx.native.definitions import MESSAGES, MessageType
+from wringerx.records import dataclass
 from wringerx.varint import VarintReader, varints
 
 END, ESCAPE = bytes([lib.WX_FRAME_END]), bytes([lib.WX_FRAME_ESCAPE])

@@ -1,10 +1,11 @@
 """What a board measures by itself. instruments.h has the same in C."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import fields
 
 from wringerx.errors import TargetError
 from wringerx.native import lib
+from wringerx.records import dataclass
 
 _CLOCKS = {
     lib.WX_CLOCK_CRYSTAL: "crystal",

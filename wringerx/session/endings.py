@@ -1,11 +1,10 @@
 """What it means that the device crashed, is stuck, or ran out of time."""
 
-from dataclasses import dataclass
-
 from wringerx.errors import TargetError
 from wringerx.isa import Flow
 from wringerx.native import lib
 from wringerx.probe.events import Stopped, decoding
+from wringerx.records import dataclass
 from wringerx.session.node import Node
 from wringerx.session.waiting import find_wait, remedy, waits_for_voltage
 

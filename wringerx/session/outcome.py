@@ -1,6 +1,6 @@
 """What a run found."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Literal, Protocol, TypeVar
 
@@ -9,6 +9,7 @@ from wringerx.errors import INCONCLUSIVE
 from wringerx.firmware import Frame
 from wringerx.lang.source import Span
 from wringerx.lang.values import Value
+from wringerx.records import dataclass
 from wringerx.sim.energy import Energy
 from wringerx.supply import Supply
 

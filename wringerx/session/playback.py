@@ -1,10 +1,11 @@
 """Power failures and inputs that are placed beforehand, and their playing on a node."""
 
-from dataclasses import dataclass, fields
+from dataclasses import fields
 
 from wringerx.errors import InputError
 from wringerx.native import ffi, lib
 from wringerx.probe.events import Fault
+from wringerx.records import dataclass
 from wringerx.session.node import Node
 from wringerx.session.outcome import Shown
 

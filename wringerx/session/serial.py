@@ -1,12 +1,12 @@
 """Gives files to a node's serial ports, as `--uart-in [PORT=]FILE` asks."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from wringerx.chips import Chip, Peripheral
 from wringerx.chips.models import peripheral_model
 from wringerx.errors import InputError
+from wringerx.records import dataclass
 from wringerx.session.node import Node
 from wringerx.spelling import listing
 from wringerx.userfiles import read_start

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +24,7 @@ from wringerx.lang.reader import read_one
 from wringerx.lang.source import ScriptError
 from wringerx.native import lib
 from wringerx.power import parse_power
+from wringerx.records import dataclass
 from wringerx.spelling import as_flag, did_you_mean, listing
 from wringerx.supply import Supply, parse_supply
 from wringerx.supply.numbers import LARGEST_COUNT, byte_count, cycle_range, seconds, whole_number

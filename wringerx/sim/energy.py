@@ -1,11 +1,12 @@
 """The simulator's meter."""
 
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from typing import Any
 
 from wringerx.chips import Chip
 from wringerx.chips.currents import Draw, mode_names
 from wringerx.native import ffi, lib
+from wringerx.records import dataclass
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """Builds the C simulator from a chip's description."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from itertools import compress
 from typing import Any
@@ -11,6 +10,7 @@ from wringerx.chips.models import Key, peripheral_model
 from wringerx.errors import InputError, TargetError
 from wringerx.native import ffi, lib
 from wringerx.native.ownership import owned
+from wringerx.records import dataclass
 from wringerx.sim.energy import Energy, read_meter, set_currents
 from wringerx.sim.wiring import PINS_IN_PORT, Feeder, Patience, native_supply
 from wringerx.supply import Supply

@@ -2,13 +2,13 @@
 
 import hashlib
 import weakref
-from dataclasses import dataclass
 from typing import Any
 
 from wringerx.chips import Chip
 from wringerx.chips.models import peripheral_model
 from wringerx.errors import InputError
 from wringerx.native import ffi, lib
+from wringerx.records import dataclass
 from wringerx.spelling import did_you_mean, listing
 from wringerx.supply.levels import levels_of
 from wringerx.supply.spec import Recorded, Supply, Wave

@@ -1,9 +1,8 @@
 """A supply's voltages, with the chip's own in place of those that it leaves out."""
 
-from dataclasses import dataclass
-
 from wringerx.chips import Chip
 from wringerx.errors import InputError
+from wringerx.records import dataclass
 from wringerx.supply.spec import NOMINAL_VOLTS, Supply
 from wringerx.supply.units import show
 

@@ -1,8 +1,9 @@
 """Recorded traces, which stream in blocks so that a long one takes little memory."""
 
 from array import array
-from dataclasses import dataclass
 from typing import Literal, Protocol
+
+from wringerx.records import dataclass
 
 # Volts at the device, harvested amperes or watts, or a harvester's I-V curves.
 Measure = Literal["V", "A", "W", "IV"]

@@ -1,10 +1,11 @@
 """What `--supply` says. Numbers have no prefix: volts, amperes, watts, farads, ohms, seconds."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
+from wringerx.records import dataclass
 from wringerx.supply.units import exact
 
 Shape = Literal["constant", "square", "sawtooth", "triangle"]

@@ -3,11 +3,11 @@
 import math
 import re
 import unicodedata
-from dataclasses import dataclass
 from decimal import Decimal
 from typing import Literal
 
 from wringerx.errors import InputError
+from wringerx.records import dataclass
 from wringerx.spelling import phrase
 
 Unit = Literal["V", "A", "W", "F", "J", "s", "Hz", "ohm", "%"]

@@ -17,12 +17,12 @@ of the default.
 import re
 import tomllib
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from wringerx.chips.catalogue import chip_names, load_chip
 from wringerx.chips.chip import Chip, Register
+from wringerx.records import dataclass
 
 Bits = tuple[Register, int]
 

@@ -1,9 +1,9 @@
 """What an AVR image says of the chip that it was built for."""
 
 import re
-from dataclasses import dataclass
 
 from wringerx.firmware.elf import AVR_DEVICE_NOTE, Elf
+from wringerx.records import dataclass
 
 _ARCHITECTURE = 0x7F
 _TINY = 100  # and the XMEGAs follow

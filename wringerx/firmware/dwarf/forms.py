@@ -1,11 +1,11 @@
 """How attribute values are encoded."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 from elftools.dwarf.enums import ENUM_DW_FORM
 
 from wringerx.firmware.dwarf.cursor import Cursor, DamagedError
+from wringerx.records import dataclass
 
 RawValue = int | bytes | str
 

@@ -4,7 +4,7 @@
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from wringerx.firmware.dwarf.cursor import Cursor, DamagedError
 from wringerx.firmware.dwarf.entries import DebugInfo
 from wringerx.firmware.elf import Elf
 from wringerx.firmware.spans import SpanIndex
+from wringerx.records import dataclass
 
 _ADVANCES = {DW_CFA.advance_loc1: 1, DW_CFA.advance_loc2: 2, DW_CFA.advance_loc4: 4}
 

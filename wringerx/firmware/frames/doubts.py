@@ -1,7 +1,5 @@
 """The known ways in which a place that a compiler describes does not hold the variable."""
 
-from dataclasses import dataclass
-
 from wringerx.firmware.c_types import CType, PointerType, StructType
 from wringerx.firmware.dwarf.entries import Entry
 from wringerx.firmware.dwarf.expressions import UnavailableError, operations
@@ -9,6 +7,7 @@ from wringerx.firmware.dwarf.lists import location_list
 from wringerx.firmware.entities import InMemory, InRegister, Piece
 from wringerx.firmware.frames.site import NO_FRAME, Site
 from wringerx.firmware.toolchains import Compiler, may_be_optimised_by_llvm
+from wringerx.records import dataclass
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,11 @@ interrupt pushes. All offsets here are from the stack pointer at the function's 
 
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 
 from wringerx.firmware.frames.steps import Assign, Flow, Load, Pop, Push, Step, Store
+from wringerx.records import dataclass
 
 Reader = Callable[[int, int], bytes | None]
 Decoder = Callable[[int], Step | None]

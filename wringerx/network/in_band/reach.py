@@ -1,9 +1,9 @@
 """How far the modules got and what came back, and what that leaves in doubt."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 
 from wringerx.network.wording import named, seconds_text
+from wringerx.records import dataclass
 
 
 @dataclass(frozen=True)
