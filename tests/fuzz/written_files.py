@@ -247,7 +247,7 @@ def supplies():
     samples = [
         "47uF,in=1mA,on=3V,off=2V,max=3.6V,start=2.5V,leak=1uA,for=50ms",
         "square:3V,period=5ms,duty=50%,for=1s",
-        "10uF,in=sine:2mW,period=1ms,leak=1Mohm,adc=3/2,warn=P1.3@2.2V..2.6V",
+        "10uF,in=triangle:2mW,period=1ms,leak=1Mohm,adc=3/2,warn=P1.3@2.2V..2.6V",
     ]
 
     def attempt(draw):
