@@ -10,7 +10,7 @@ from tests.toolchain import build_avr, build_cortex_m, build_msp430
 from tests.triage.logs import hooks, log_of, record, small_device_on
 from wringerx.firmware import Firmware
 from wringerx.triaging.baseline import learn
-from wringerx.triaging.log import MAX_CALL_BYTES, MAX_DEPTH, MAX_HOOKS, BadBits, Call, ChipTests
+from wringerx.triaging.log import MAX_DEPTH, MAX_HOOKS, BadBits, Call, ChipTests
 from wringerx.triaging.verdict import judge
 
 PROGRAM = """
@@ -90,7 +90,7 @@ def test_the_largest_call_fits_its_limit():
     call = Call(
         MAX_HOOKS - 1, MAX_DEPTH, word, most, (most,) * 6, (word,) * 4, True, most, *counters
     )
-    assert len(msgspec.msgpack.encode(call)) <= MAX_CALL_BYTES
+    assert len(msgspec.msgpack.encode(call)) <= 128  # as docs/triage-files.md says
 
 
 def test_only_the_first_arguments_and_only_scalars_are_logged(tmp_path):

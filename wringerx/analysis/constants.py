@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from wringerx.analysis.flow_graph import FlowGraph
-from wringerx.isa import Access, Assignment, Flow, Instruction, Isa
+from wringerx.isa import CALLS, Access, Assignment, Instruction, Isa
 
 
 @dataclass(frozen=True)
@@ -93,6 +93,6 @@ def _execute(isa: Isa, instruction: Instruction, before: Registers) -> Registers
             after.pop(assignment.register, None)
         else:
             after[assignment.register] = value
-    if instruction.flow in (Flow.CALL, Flow.INDIRECT_CALL):
+    if instruction.flow in CALLS:
         return {number: value for number, value in after.items() if number in isa.callee_saved}
     return after

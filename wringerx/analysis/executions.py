@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from wringerx.analysis.code import Code
 from wringerx.firmware import Excerpt
-from wringerx.isa import Flow
+from wringerx.isa import CALLS, Flow
 from wringerx.records import dataclass
 
 Edge = tuple[int, int]
@@ -131,7 +131,7 @@ class _Finder:
     def _deeds_of(self, address: int, position: Hashable) -> Iterator[_Deed]:
         """Spills, arguments and literals are the compiler's own doing, and so are left out."""
         found, sp = self._instructions[address], self._code.isa.sp
-        if found.flow in (Flow.CALL, Flow.INDIRECT_CALL):
+        if found.flow in CALLS:
             yield _Deed(position, "call", found.target)
             return
         if found.flow is Flow.BRANCH or found.cases:

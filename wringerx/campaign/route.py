@@ -6,9 +6,8 @@ from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from wringerx.analysis import Code
-from wringerx.isa import Flow
+from wringerx.isa import CALLS
 
-_CALLS = (Flow.CALL, Flow.INDIRECT_CALL)
 _UNFIT = 2**31 - 1  # later than any instruction
 
 
@@ -70,7 +69,7 @@ def interrupt_entries(code: Code, trace: Trace) -> set[int]:
     steps = zip(pairwise(trace.addresses), pairwise(trace.stack_pointers), strict=True)
     for source, address in {jump for jump, (before, after) in steps if after < before}:
         instruction = code.instruction(source)
-        if instruction and instruction.flow not in _CALLS and address != source + instruction.size:
+        if instruction and instruction.flow not in CALLS and address != source + instruction.size:
             entries.add(address)
     return entries - {trace.addresses[0], code.handlers().get("RESET")}
 

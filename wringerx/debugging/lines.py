@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from wringerx.debugging.stops import Position, Stop
-from wringerx.isa import Flow
+from wringerx.isa import CALLS
 from wringerx.session.node import Node
 
 
@@ -57,7 +57,7 @@ class LineStepper:
         instruction, now = code.instruction(last.pc), stop.position
         if stop.reason != "step" or now.boots != last.boots or not instruction:
             return stop
-        if instruction.flow in (Flow.CALL, Flow.INDIRECT_CALL):
+        if instruction.flow in CALLS:
             after = last.pc + instruction.size
             return stop if now.pc == after else self.run_to(after, sp)
         is_interrupt = now.pc in code.handlers().values() and now.sp < sp

@@ -15,6 +15,10 @@ class Flow(Enum):
     INDIRECT_CALL = auto()
 
 
+CALLS = (Flow.CALL, Flow.INDIRECT_CALL)
+LONGEST_INSTRUCTION = 8  # bytes, in any family
+
+
 @dataclass(frozen=True)
 class Access:
     """A data access at register `base` (as it was before the instruction, or 0) plus `offset`.

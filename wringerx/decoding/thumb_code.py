@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import Protocol
 
-from wringerx.decoding.instruction import Assignment, Flow
+from wringerx.decoding.instruction import CALLS, Assignment, Flow
 from wringerx.decoding.thumb import CONDITIONS, LR, SP, ThumbInstruction, decode, is_wide
 
 _LONGEST_IT_BLOCK = 14  # bytes, from the IT to the block's last instruction
@@ -211,7 +211,7 @@ class ThumbCode:
             is_own = callee is not None and callee is self._function_at(found.address)
             if is_own and callee and found.target != callee.address and not callee.is_label:
                 return replace(found, flow=Flow.JUMP)  # Thumb-1's `b` does not reach so far.
-        if found.flow in (Flow.CALL, Flow.INDIRECT_CALL):
+        if found.flow in CALLS:
             padding = 2 if self._halfword(after) in _PADDING else 0
             return replace(found, is_final=self._stretch(after + padding)[1] is False)
         if found.flow is not Flow.INDIRECT_JUMP:

@@ -19,7 +19,7 @@ from wringerx.explaining.interfaces.roles import kind_of_register
 from wringerx.explaining.pins import pins_of
 from wringerx.explaining.search import Remark, Search
 from wringerx.explaining.updates import is_update
-from wringerx.isa import Flow
+from wringerx.isa import CALLS
 from wringerx.lang.values import display
 from wringerx.native import lib
 from wringerx.session.endings import describe_code
@@ -88,7 +88,7 @@ def _unmaskable(code: Code, freedom: Freedom) -> Iterator[Unvaried]:
         if name not in UNMASKABLE or code.chip.vectors[name] in freedom.silent_vectors:
             continue
         if any(
-            one.flow in (Flow.CALL, Flow.INDIRECT_CALL)
+            one.flow in CALLS
             or any(access.write and access.base != code.isa.sp for access in one.accesses)
             for one in code.routine(entry).instructions.values()
         ):

@@ -9,6 +9,7 @@ from wringerx.chips import Chip, Register
 from wringerx.chips.models import peripheral_model
 from wringerx.errors import InputError
 from wringerx.explaining.pins import Pin, pins_of
+from wringerx.firmware.elf import AVR_DATA_SPACE
 from wringerx.native import lib
 from wringerx.spelling import did_you_mean
 from wringerx.supply.numbers import whole_number
@@ -19,8 +20,7 @@ UNLIMITED = 2**32 - 1
 UNMASKABLE = ("NMI", "UNMI")  # vectors that a pin can raise, and the search does not
 
 _BYTES = range(256)
-_ADDRESS_SIZES = {"arm": 4, "msp430": 2, "avr": 1}
-_AVR_DATA = 0x800000
+_REGISTER_SIZES = {"arm": 4, "msp430": 2, "avr": 1}
 _PIN_LEVELS = {"0": False, "low": False, "1": True, "high": True}
 _KINDS = (
     "an input is a channel such as A0, a pin, a serial port, a Cortex-M's interrupt, a register, "
@@ -40,7 +40,7 @@ def vector_name(chip: Chip, vector: int) -> str:
 def register_name(chip: Chip, address: int) -> str:
     return (
         chip.register_name(address)
-        or f"{address % _AVR_DATA if chip.machine == 'avr' else address:#x}"
+        or f"{address % AVR_DATA_SPACE if chip.machine == 'avr' else address:#x}"
     )
 
 
@@ -142,11 +142,13 @@ class Freedom:
             return next(
                 (r for r in chip.registers.values() if r.name.upper() == name.upper()), None
             )
-        address = whole_number(name, 0, UNLIMITED) | (_AVR_DATA if chip.machine == "avr" else 0)
+        address = whole_number(name, 0, UNLIMITED) | (
+            AVR_DATA_SPACE if chip.machine == "avr" else 0
+        )
         region = chip.region_at(address)
         if not region or region.kind != "peripheral":
             raise InputError(f"{name} is not the address of a peripheral's register")
-        return Register(register_name(chip, address), address, _ADDRESS_SIZES[chip.machine])
+        return Register(register_name(chip, address), address, _REGISTER_SIZES[chip.machine])
 
     def script(self) -> str:
         return "".join(f"(set-pin! '{pin.name} {level:d})\n" for pin, level in self.levels.items())

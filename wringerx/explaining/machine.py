@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
 from typing import Any
 
 import networkx
@@ -21,6 +20,7 @@ from wringerx.explaining.story import (
 )
 from wringerx.firmware import Frame
 from wringerx.native import lib
+from wringerx.ranges import as_ranges
 
 _MOST_RANGES = 4
 
@@ -156,19 +156,13 @@ class Transition:
 
     @property
     def target(self) -> int:
-        kind = self.change.kind
-        return (
-            self.change.subject
-            if kind == lib.WX_HAPPENS_VALUATION
-            else 0
-            if kind == lib.WX_HAPPENS_BOOT
-            else self.source
-        )
+        if self.change.kind == lib.WX_HAPPENS_VALUATION:
+            return self.change.subject
+        return 0 if self.change.kind == lib.WX_HAPPENS_BOOT else self.source
 
 
 def _set_text(values: Sequence[int]) -> str:
-    runs = [list(run) for _, run in groupby(enumerate(values), lambda pair: pair[1] - pair[0])]
-    ranges = [values_text(range(run[0][1], run[-1][1] + 1)) for run in runs]
+    ranges = list(map(values_text, as_ranges(values)))
     if len(ranges) > _MOST_RANGES:
         return f"{' | '.join(ranges[: _MOST_RANGES - 1])} | ... ({len(values):,} values)"
     return " | ".join(ranges)

@@ -9,13 +9,12 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from wringerx.analysis import Code
-from wringerx.isa import Flow, Instruction
+from wringerx.isa import CALLS, Flow, Instruction
 
 _MOST_STEPS = 2000
 _REGISTER = re.compile(r"\b(?:r\d+|lr|sb|sl|fp|ip)\b")
 _AVR_POINTERS = {"X": 26, "Y": 28, "Z": 30}
 _AVR_PAIRS = ("movw", "adiw", "sbiw")
-_CALLS = (Flow.CALL, Flow.INDIRECT_CALL)
 
 
 class _Mnemonics(NamedTuple):
@@ -101,7 +100,7 @@ class _Follower:
         is_computed = bool(results) and one.flow is Flow.NEXT and not one.accesses
         if (in_flags and tests_flags) or (uses and not is_computed and at != self._store):
             return None
-        if one.flow in _CALLS:
+        if one.flow in CALLS:
             kept = frozenset(self._isa.callee_saved)
             return None if whole - kept else [_Trace(following, whole, changed & kept, False)]
         if not one.skipped:

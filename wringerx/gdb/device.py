@@ -8,7 +8,7 @@ from wringerx.debugging.debugger import Debugger
 from wringerx.debugging.stops import HEADINGS, Stop
 from wringerx.errors import InputError, TargetError, WringerxError
 from wringerx.gdb.connection import Connection
-from wringerx.remote.layouts import Register, layout_of
+from wringerx.gdb.layouts import Register, layout_of
 from wringerx.report.terminal import frame_text, printable, violation_details
 from wringerx.session.outcome import Violation
 from wringerx.session.playback import Playback

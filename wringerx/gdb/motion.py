@@ -5,11 +5,10 @@ from enum import IntEnum
 
 from wringerx.chips.families import FAMILIES
 from wringerx.debugging.stops import Stop
+from wringerx.firmware.elf import AVR_DATA_SPACE
 from wringerx.gdb.device import Device
 from wringerx.probe.stepping import Watchpoint
 from wringerx.spelling import counted
-
-_AVR_DATA = 0x800000
 
 
 class Signal(IntEnum):
@@ -74,7 +73,7 @@ class Motion:
                 self._watches.add(point)
             return is_sound
         # GDB puts its own at what it takes for return addresses, so these need not be mapped.
-        end = _AVR_DATA if chip.machine == "avr" else FAMILIES[chip.machine].address_space
+        end = AVR_DATA_SPACE if chip.machine == "avr" else FAMILIES[chip.machine].address_space
         if is_sound := point.address < end:
             self._breakpoints.add(replace(point, size=0))
         return is_sound

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from wringerx.errors import WringerxError
 from wringerx.gdb.connection import ERROR, Connection
 from wringerx.gdb.device import Device
+from wringerx.gdb.layouts import Register
 from wringerx.gdb.monitor import run_monitor
 from wringerx.gdb.motion import Kind, Motion, Point, Signal, stop_reply
-from wringerx.remote.layouts import Register
 from wringerx.remote.packets import LARGEST_PACKET, escape, unescape
 
 _OK, _UNSUPPORTED = b"OK", b""

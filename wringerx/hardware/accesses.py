@@ -13,8 +13,12 @@ class Touch(NamedTuple):
     size: int
     writes: bool
 
+    @property
+    def end(self) -> int:
+        return self.address + self.size
+
     def overlaps(self, start: int, size: int) -> bool:
-        return self.address < start + size and start < self.address + self.size
+        return self.address < start + size and start < self.end
 
 
 def is_skipped(isa: Isa, instruction: Instruction, registers: Registers) -> bool:

@@ -142,16 +142,13 @@ class GdbPort:
             for one in armed.watchpoints[0 : armed.watchpoint_count]
         ]
         for one in ranges:  # A plan avoids these, but a debugger's user may ask.
-            if any(
-                span.start < one.start + one.size and one.start < span.stop
-                for span in self.unwatchable
-            ):
+            if any(span.start < one.end and one.start < span.stop for span in self.unwatchable):
                 self._warn(f"{self._device.dialect.name} misses some accesses to {one.start:#x}")
         self._motion.arm(list(armed.breakpoints[0 : armed.breakpoint_count]), ranges)
         self._written = [
-            (start, min(one.start + one.size - start, _LARGEST_ACCESS), lib.WX_ACCESS_UPDATE)
+            (start, min(one.end - start, _LARGEST_ACCESS), lib.WX_ACCESS_UPDATE)
             for one in ranges
-            for start in range(one.start, one.start + one.size, _LARGEST_ACCESS)
+            for start in range(one.start, one.end, _LARGEST_ACCESS)
             if one.writes
         ]
         if self._has_booted:

@@ -2,14 +2,14 @@
 
 They are exact if all the paths that fit the evidence agree. If not, only what is sure is given."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Container
 from dataclasses import dataclass, field
-from itertools import groupby
 
 from wringerx.hardware import cortex_m
 from wringerx.hardware.accesses import Touch
 from wringerx.hardware.paths import Path, Paths
 from wringerx.hardware.watching import Watched, Watching
+from wringerx.ranges import as_ranges
 from wringerx.remote.device import Device
 
 _LARGEST_COPY = 256  # bytes
@@ -18,7 +18,9 @@ _Hit = tuple[int, Touch]  # with the address of its instruction
 
 
 @dataclass
-class Finding:
+class Blame:
+    """The accesses behind a halt, and the instruction that made the last."""
+
     touches: list[Touch] = field(default_factory=list)
     pc: int | None = None
     is_vague: bool = False
@@ -41,13 +43,11 @@ class _Account:
 
 
 def _bytes_written(touches: list[Touch]) -> set[int]:
-    return {at for one in touches if one.writes for at in range(one.address, sum(one[:2]))}
+    return {at for one in touches if one.writes for at in range(one.address, one.end)}
 
 
-def _as_stores(addresses: set[int]) -> Iterator[Touch]:
-    for _, run in groupby(enumerate(sorted(addresses)), lambda pair: pair[1] - pair[0]):
-        (_, start), *rest = run
-        yield Touch(start, len(rest) + 1, True)
+def _as_stores(addresses: set[int]) -> list[Touch]:
+    return [Touch(run.start, len(run), True) for run in as_ranges(addresses)]
 
 
 class Hindsight:
@@ -74,7 +74,7 @@ class Hindsight:
             cortex_m.take_matches(device, self._comparators)
         self._has_stepped = False
 
-    def find(self, has_fired: bool, named: int | None, breakpoints: Container[int]) -> Finding:
+    def find(self, has_fired: bool, named: int | None, breakpoints: Container[int]) -> Blame:
         """`named` is the address of a watchpoint, if the stop gives one."""
         evidence, covers = _Evidence(has_fired, None, self._changes()), self._watching.covers
         if self._comparators:
@@ -82,10 +82,10 @@ class Hindsight:
             if any(cover.start not in matches for cover in covers):
                 # The firmware has turned the unit off, and so anything may have been missed.
                 cortex_m.start_units(self._device)
-                return Finding(list(_as_stores(evidence.changed)), is_vague=True)
+                return Blame(_as_stores(evidence.changed), is_vague=True)
             fired = {one for one in covers if matches[one.start] or one.start == named}
             if not (fired or has_fired or evidence.changed):
-                return Finding()
+                return Blame()
             evidence = _Evidence(bool(fired) or has_fired, fired or None, evidence.changed)
         paths = self._paths.since(self._start, breakpoints)
         accounts = [one for path in paths if (one := self._account(path, evidence))]
@@ -95,14 +95,11 @@ class Hindsight:
         return self._agreed(accounts, evidence)
 
     def _changes(self) -> set[int]:
-        return {
-            one.start + offset
-            for one, old in self._copies.items()
-            for offset, (a, b) in enumerate(
-                zip(old or b"", self._device.memory.read(one.start, one.size) or b"", strict=False)
-            )
-            if a != b
-        }
+        changed: set[int] = set()
+        for one, old in self._copies.items():
+            if old and (new := self._device.memory.read(one.start, one.size)):
+                changed.update(one.start + n for n in range(one.size) if old[n] != new[n])
+        return changed
 
     def _account(self, path: Path, evidence: _Evidence) -> _Account | None:
         """None if the watchpoints rule the path out."""
@@ -124,14 +121,11 @@ class Hindsight:
             # Nothing else can have done it, and its size may leave it only one place.
             ((pc, access),) = lost
             suspects = (unseen or watching.covers) if lacks_cause else ()
-            places = changed or {at for one in suspects for at in (one.start, sum(one[:2]) - 1)}
+            places = changed or {at for one in suspects for at in (one.start, one.end - 1)}
             starts = {at - at % access.size for at in places}
             if len(starts) == 1 and (access.write or not changed):
-                hits, lost, changed = (
-                    [*hits, (pc, Touch(min(starts), access.size, access.write))],
-                    [],
-                    set(),
-                )
+                hits.append((pc, Touch(min(starts), access.size, access.write)))
+                lost, changed = [], set()
         # Where nothing hints at an access, an unknown instruction is not suspected of one.
         is_open = path.is_open and bool(evidence.has_fired or changed)
         return _Account(
@@ -140,7 +134,7 @@ class Hindsight:
             not changed or path.is_open or any(access.write for _, access in lost),
         )
 
-    def _agreed(self, accounts: list[_Account], evidence: _Evidence) -> Finding:
+    def _agreed(self, accounts: list[_Account], evidence: _Evidence) -> Blame:
         made = [[touch for _, touch in one.hits] for one in accounts]
         sure = [touch for touch in made[0] if all(touch in one for one in made)] if made else []
         is_exact = (
@@ -160,7 +154,7 @@ class Hindsight:
             for watched in self._watching.ranges
         )
         is_quiet = not (accounts or evidence.has_fired or evidence.changed)
-        return Finding(
+        return Blame(
             [*sure, *_as_stores(unexplained)],
             last_pcs.pop() if len(last_pcs) == 1 else None,
             not is_quiet and (not is_exact or is_merged or bool(unexplained)),

@@ -12,7 +12,7 @@ from wringerx.hardware.hindsight import Hindsight
 from wringerx.hardware.resetting import first_instruction
 from wringerx.hardware.trials import Abilities
 from wringerx.hardware.watching import Watched, Watching
-from wringerx.isa import Flow, Instruction
+from wringerx.isa import LONGEST_INSTRUCTION, Flow, Instruction
 from wringerx.native import lib
 from wringerx.remote.client import (
     FAULT,
@@ -29,7 +29,6 @@ from wringerx.remote.dialects import DIPS, OPENOCD, QEMU
 # Of the wait for a running device, this much may have passed before it began to run.
 _START_SECONDS, _EMULATORS_START_SECONDS = 0.02, 0.1
 _SLEEPS = ("wfi", "wfe", "sleep")
-_LONGEST_INSTRUCTION = 8
 _BKPT = 0xBE  # its upper byte
 _GIE, _CPUOFF = 0x08, 0x10  # of an MSP430
 _USES_SR = {"sr", "r2", "dint", "eint", "reti"}
@@ -100,7 +99,7 @@ class Motion:
         pc, memory = self._device.pc, self._device.memory
         if not self.is_code_changed and self._function_at(pc):
             return self._code.instruction(pc)
-        data = memory.read(pc, _LONGEST_INSTRUCTION) or memory.read(pc, 2)
+        data = memory.read(pc, LONGEST_INSTRUCTION) or memory.read(pc, 2)
         if data is None or data == self._code.firmware.read(pc, len(data)):
             return self._code.instruction(pc)
         return self._isa.decode(data, pc)
@@ -270,10 +269,10 @@ class Motion:
         return instruction.target != pc and instruction.flow is not Flow.INDIRECT_CALL
 
     def _status(self) -> int:
-        return self._device.registers.get(self._isa.register_number("sr") or 0)
+        return self._device.registers.get(self._isa.status)
 
     def _set_status(self, value: int) -> None:
-        self._device.registers.set(self._isa.register_number("sr") or 0, value)
+        self._device.registers.set(self._isa.status, value)
 
     def _is_cpu_off(self) -> bool:
         return self._code.chip.machine == "msp430" and bool(self._status() & _CPUOFF)

@@ -6,13 +6,12 @@ from functools import cache, cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from wringerx.hardware.accesses import Registers, Touch, touches, undone
-from wringerx.isa import Access, Flow, Instruction
+from wringerx.isa import CALLS, Access, Flow, Instruction
 from wringerx.remote.device import Device
 
 if TYPE_CHECKING:
     from wringerx.analysis.constants import Value
 
-_CALLS = (Flow.CALL, Flow.INDIRECT_CALL)
 # How far below SP a Cortex-M's exception leaves its return address: with padding, with the FPU.
 _STACKED_PCS = (8, 12, 80, 84)
 
@@ -51,7 +50,7 @@ class Paths:
                 if one.skipped:  # The flags may have changed since.
                     yield from walk(one.address, after, (Step(one.address, (), ()), *steps), back)
                 before = undone(self._code.isa, one, after)
-                returns_to = pc if one.flow is Flow.RETURN else 0 if one.flow in _CALLS else back
+                returns_to = pc if one.flow is Flow.RETURN else 0 if one.flow in CALLS else back
                 yield from walk(one.address, before, (self._step(one, before), *steps), returns_to)
 
         return walk(self._device.pc, self._device.registers.get, (), 0)
@@ -90,7 +89,7 @@ class Paths:
         code = self._code
         for size in (2, 4, 6):
             call = code.instruction(back - size) if back else None
-            if not call or call.size != size or call.flow not in _CALLS:
+            if not call or call.size != size or call.flow not in CALLS:
                 continue
             if call.target in (entry, None):
                 yield call
@@ -109,9 +108,9 @@ class Paths:
             one = routine.instructions[at]
             if pc not in successors:
                 continue
-            if one.flow not in _CALLS or one.skipped:
+            if one.flow not in CALLS or one.skipped:
                 sources.append(one)
-            if one.flow in _CALLS:  # What comes just before its successor is a return.
+            if one.flow in CALLS:  # What comes just before its successor is a return.
                 exits = None if one.target is None else code.exits(one.target)
                 returns = exits.returns + exits.shared_returns if exits else ()
                 sources += filter(None, map(code.instruction, returns))

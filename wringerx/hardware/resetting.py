@@ -30,7 +30,7 @@ def reset(device: Device) -> None:
     elif device.dialect is dialects.SIMAVR:
         _reset_simavr(device, entry)
     elif is_only_restarted(device):
-        device.registers.set(code.isa.register_number("sr") or 0, 0)
+        device.registers.set(code.isa.status, 0)
         device.registers.set(code.isa.pc, entry)
     elif device.dialect.reset == "vRun":
         client.resume(b"vRun;")

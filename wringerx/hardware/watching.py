@@ -14,6 +14,10 @@ class Watched(NamedTuple):
     reads: bool
     writes: bool
 
+    @property
+    def end(self) -> int:
+        return self.start + self.size
+
     def sees(self, touch: Touch) -> bool:
         is_wanted = self.writes if touch.writes else self.reads
         return is_wanted and touch.overlaps(self.start, self.size)
@@ -25,7 +29,7 @@ class Watched(NamedTuple):
 
 
 def _pieces(watched: Watched, can: Abilities) -> Iterator[tuple[int, int]]:
-    start, end = watched.start, watched.start + watched.size
+    start, end = watched.start, watched.end
     if can.matches_start_only:  # A word's access starts at its even address.
         yield from ((address, 1) for address in range(start & -2, end))
     elif can.widest:

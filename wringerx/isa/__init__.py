@@ -3,10 +3,26 @@
 from importlib import import_module
 
 from wringerx.chips import Chip
-from wringerx.decoding.instruction import Access, Assignment, Flow, Instruction
+from wringerx.decoding.instruction import (
+    CALLS,
+    LONGEST_INSTRUCTION,
+    Access,
+    Assignment,
+    Flow,
+    Instruction,
+)
 from wringerx.isa.base import Isa
 
-__all__ = ["Access", "Assignment", "Flow", "Instruction", "Isa", "isa_for"]
+__all__ = [
+    "CALLS",
+    "LONGEST_INSTRUCTION",
+    "Access",
+    "Assignment",
+    "Flow",
+    "Instruction",
+    "Isa",
+    "isa_for",
+]
 
 
 def isa_for(chip: Chip) -> Isa:

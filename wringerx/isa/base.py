@@ -4,10 +4,8 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 
-from wringerx.decoding.instruction import Instruction
+from wringerx.decoding.instruction import LONGEST_INSTRUCTION, Instruction
 from wringerx.firmware import Firmware
-
-_LONGEST_INSTRUCTION = 8  # bytes
 
 
 class Isa(ABC):
@@ -17,7 +15,7 @@ class Isa(ABC):
     register_bits: int  # of those that hold an address
     pc: int
     sp: int
-    status: int  # needed only where an instruction can be `skipped`
+    status: int
     callee_saved: tuple[int, ...]
     result_registers: tuple[int, ...] = ()  # of an `int`, from its low end
     link_register: int | None = None  # without one, a call pushes its return address
@@ -27,9 +25,8 @@ class Isa(ABC):
     data_base = 0  # a data address less its pointer
     constant_registers: tuple[int, ...] = ()  # which hold nothing
     aliases: tuple[int, ...] = ()  # registers that are only other views of the rest
-    shared_code: tuple[
-        str, ...
-    ] = ()  # labels of library code that `decoder` does not lead all through
+    # Labels of library code that `decoder` does not lead all through.
+    shared_code: tuple[str, ...] = ()
 
     def bits_of(self, register: int) -> int:
         return self.register_bits
@@ -69,7 +66,7 @@ class Isa(ABC):
             for section in firmware.sections:
                 offset = address - section.address
                 if section.data is not None and 0 <= offset < section.size:
-                    data = section.data[offset : offset + _LONGEST_INSTRUCTION]
+                    data = section.data[offset : offset + LONGEST_INSTRUCTION]
                     return self.decode(data, address)
             return None
 

@@ -74,6 +74,7 @@ class Msp430(Isa):
     register_names = _NAMES
     pc = PC
     sp = SP
+    status = SR
     constant_registers = (3,)
     callee_saved = tuple(range(4, 11))
     aligns_accesses = True

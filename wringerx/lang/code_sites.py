@@ -4,11 +4,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from wringerx.analysis import Code, Executions
-from wringerx.isa import Flow
+from wringerx.isa import CALLS, Flow
 from wringerx.lang.module import Site
 from wringerx.native import lib
-
-_CALLS = (Flow.CALL, Flow.INDIRECT_CALL)
 
 
 def entry_sites(code: Code, entry: int, ranges: tuple[range, ...]) -> Iterator[Site]:
@@ -52,7 +50,7 @@ class ReturnSites:
             for tail in tails:
                 self._add_tail_call(at, tail, [to for to in targets if to != tail])
             others = [to for to in targets if to not in over - tails]
-            if routine.instructions[at].flow in _CALLS or len(others) > 1:
+            if routine.instructions[at].flow in CALLS or len(others) > 1:
                 for target in over - tails:
                     arrivals.setdefault(target, set()).add(at)
             elif over - tails or routine.instructions[at].flow is Flow.RETURN:
@@ -65,7 +63,7 @@ class ReturnSites:
             for at, targets in paths.items():
                 if target in targets and at not in sources:
                     self.sites.append(Site(at, lib.WX_SITE_LOOP, target))
-                    self.blurred += [target] * (routine.instructions[at].flow in _CALLS)
+                    self.blurred += [target] * (routine.instructions[at].flow in CALLS)
             if skipped:  # A call that is skipped goes there at once.
                 self.sites.append(Site(min(sources), lib.WX_SITE_LOOP, target))
 

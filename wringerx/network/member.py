@@ -13,7 +13,7 @@ from wringerx.network.layout import Site
 from wringerx.network.medium import Medium
 from wringerx.network.network import LAST_WORD, Kind, on_nodes
 from wringerx.network.outcome import NodeResult
-from wringerx.network.wording import seconds_text
+from wringerx.network.wording import log_line
 from wringerx.probe.events import Event, Hits, Repeats, Sent, Stopped
 from wringerx.session import endings
 from wringerx.session.outcome import Violation
@@ -39,7 +39,7 @@ class Member:
         self._violations_taken = 0
 
         def log_here(line: str) -> None:
-            log(f"[node {site.id}, {seconds_text(clock())}, {line.removeprefix('[')}")
+            log(log_line(site.id, clock(), line))
 
         with self.blamed():
             self.run = kind.start(site, medium, seed, log_here)

@@ -28,6 +28,10 @@ def _cause(error: OSError) -> str:
     return (error.strerror or str(error)).lower()
 
 
+def _lost(cause: str) -> LinkError:
+    return LinkError(f"the link to the GDB server is lost: {cause}")
+
+
 class TcpChannel:
     def __init__(self, host: str, port: int) -> None:
         try:
@@ -46,7 +50,7 @@ class TcpChannel:
         try:
             self._socket.sendall(data)
         except OSError as error:
-            raise LinkError(f"the link to the GDB server is lost: {_cause(error)}") from None
+            raise _lost(_cause(error)) from None
 
     def receive(self, seconds: float) -> bytes:
         try:
@@ -56,9 +60,9 @@ class TcpChannel:
                 return b""
             data = self._socket.recv(_MOST_BYTES)
         except OSError as error:
-            raise LinkError(f"the link to the GDB server is lost: {_cause(error)}") from None
+            raise _lost(_cause(error)) from None
         if not data:
-            raise LinkError("the link to the GDB server is lost: it closed the connection")
+            raise _lost("it closed the connection")
         return data
 
     def close(self) -> None:
@@ -78,14 +82,14 @@ class SerialChannel:
         try:
             self._port.write(data)
         except OSError as error:
-            raise LinkError(f"the link to the GDB server is lost: {_cause(error)}") from None
+            raise _lost(_cause(error)) from None
 
     def receive(self, seconds: float) -> bytes:
         try:
             self._port.timeout = max(seconds, 0)
             return self._port.read(max(self._port.in_waiting, 1))
         except OSError as error:
-            raise LinkError(f"the link to the GDB server is lost: {_cause(error)}") from None
+            raise _lost(_cause(error)) from None
 
     def close(self) -> None:
         with suppress(OSError):

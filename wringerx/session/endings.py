@@ -1,7 +1,7 @@
 """What it means that the device crashed, is stuck, or ran out of time."""
 
 from wringerx.errors import TargetError
-from wringerx.isa import Flow
+from wringerx.isa import LONGEST_INSTRUCTION, Flow
 from wringerx.native import lib
 from wringerx.probe.events import Stopped, decoding
 from wringerx.records import dataclass
@@ -24,7 +24,6 @@ _CRASHES = {
     lib.WX_CRASH_VECTOR_TABLE: "HardFault: an exception's vector at {address} is outside memory",
     lib.WX_CRASH_FAULT: "it has entered its fault handler",
 }
-_LONGEST_INSTRUCTION = 8
 NEAR_NULL = 0x400
 BY_NULL = "a null pointer may have led there"
 
@@ -97,7 +96,7 @@ def _cause(node: Node, stop: Stopped, is_in_code: bool) -> str:
 
 
 def _unsupported_name(node: Node, pc: int) -> str | None:
-    data = node.probe.read(pc, _LONGEST_INSTRUCTION) or node.probe.read(pc, 2) or b""
+    data = node.probe.read(pc, LONGEST_INSTRUCTION) or node.probe.read(pc, 2) or b""
     return node.code.isa.unsupported_name(data)
 
 

@@ -8,7 +8,7 @@ from wringerx.analysis import Code
 from wringerx.errors import InputError
 from wringerx.firmware import Frame
 from wringerx.hardware.connection import Connection
-from wringerx.isa import Flow
+from wringerx.isa import CALLS, Flow
 from wringerx.native import lib
 from wringerx.native.ownership import owned
 from wringerx.probe import InProcess, Probe
@@ -18,8 +18,6 @@ from wringerx.sim import Simulator
 from wringerx.sim.simulator import Mould
 from wringerx.sim.wiring import Patience
 from wringerx.supply.numbers import LARGEST_COUNT
-
-_CALLS = (Flow.CALL, Flow.INDIRECT_CALL)
 
 
 class Node:
@@ -93,10 +91,10 @@ class Node:
         now, instruction = registers[isa.pc], self.code.instruction(pc)
         flow = instruction.flow if instruction else Flow.NEXT
         is_interrupted = now in self.code.handlers().values()
-        if pc != now and not is_interrupted and flow in (*_CALLS, Flow.INDIRECT_JUMP, Flow.JUMP):
+        if pc != now and not is_interrupted and flow in (*CALLS, Flow.INDIRECT_JUMP, Flow.JUMP):
             # These are easily undone, and may have led to where no caller can be found.
             registers[isa.sp] += firmware.return_address_size * (
-                flow in _CALLS and isa.link_register is None
+                flow in CALLS and isa.link_register is None
             )
             registers[isa.pc] = now = pc
         frames = firmware.backtrace(now, registers, self.probe.read)

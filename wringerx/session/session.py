@@ -33,7 +33,6 @@ from wringerx.session.settings import Flags, Settings, from_flags, settle
 from wringerx.sim.simulator import Mould
 from wringerx.spelling import listing
 from wringerx.supply import Supply
-from wringerx.supply.numbers import LARGEST_COUNT
 from wringerx.userfiles import Copies
 
 _SLOT = 0
@@ -124,8 +123,7 @@ class Session:
                 f"{command} fails the power itself, so it cannot follow a voltage that changes",
                 "give the supply as a capacitor, such as 47uF, or as one voltage",
             )
-        if self.settings.max_cycles == LARGEST_COUNT:  # as it is for a supply that varies
-            self.settings = replace(self.settings, max_cycles=Settings.max_cycles)
+        self.settings = self.settings.with_usual_limit()
         self._hold_supply(supply)
 
     def _let_failures_fade(self) -> None:

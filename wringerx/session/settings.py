@@ -69,6 +69,11 @@ class Settings:
     memory: int = 2 << 30
     leds: str | None = None
 
+    def with_usual_limit(self) -> "Settings":
+        """For a run on steady power: a supply that varies has lifted the limit on cycles."""
+        is_lifted = self.max_cycles == LARGEST_COUNT
+        return replace(self, max_cycles=Settings.max_cycles) if is_lifted else self
+
     @property
     def files(self) -> list[Path]:
         """Those that it names, which no other output may overwrite."""

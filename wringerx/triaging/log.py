@@ -14,7 +14,6 @@ from wringerx.outputfiles import write_file
 from wringerx.userfiles import read_start
 
 FORMAT = 1
-MAX_CALL_BYTES = 128
 MAX_HOOKS = 128  # so that a hook's number takes one byte, and so does the depth
 MAX_DEPTH = 127
 MAX_LOG_BYTES = 64 << 20

@@ -6,7 +6,7 @@ from wringerx.cli.repl.moving import code_at
 from wringerx.cli.repl.shell import Shell
 from wringerx.cli.repl.table import command
 from wringerx.errors import InputError
-from wringerx.isa import Instruction
+from wringerx.isa import LONGEST_INSTRUCTION, Instruction
 from wringerx.lang.forms import keyword_of
 from wringerx.lang.source import ScriptError, Span
 from wringerx.lang.values import write
@@ -15,7 +15,6 @@ from wringerx.report.terminal import frame_text
 _LINES_AROUND = 5
 _INSTRUCTIONS_SHOWN = 12
 _MOST_INSTRUCTIONS = 2000
-_LONGEST_INSTRUCTION = 8  # bytes
 _REGISTERS_IN_A_ROW = 4
 
 
@@ -86,7 +85,7 @@ def _decoded(shell: Shell, address: int) -> Instruction | None:
     built = node.code.instruction(address)
     if built and node.firmware.read(address, built.size) == node.probe.read(address, built.size):
         return built
-    reads = (node.probe.read(address, size) for size in range(_LONGEST_INSTRUCTION, 0, -2))
+    reads = (node.probe.read(address, size) for size in range(LONGEST_INSTRUCTION, 0, -2))
     return node.code.isa.decode(next(filter(None, reads), b""), address)
 
 

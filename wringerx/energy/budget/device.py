@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from wringerx.energy.budget import marks
-from wringerx.energy.budget.result import Budget, Cost, Given, Milestone, Sequence, Stretch
+from wringerx.energy.budget.result import Budget, Cost, Given, Milestone, SearchOnDevice, Stretch
 from wringerx.energy.budget.storage import Storage
 from wringerx.energy.budget.stretches import MOST_SHOWN, busiest
 from wringerx.energy.budget.verdict import SLACK_CYCLES, add_violations
@@ -78,12 +78,12 @@ class DeviceSearch:
         run, probe = self._run, self._run.node.probe
         probe.run(self._session.settings.max_cycles, run.hangs)
         while not isinstance(event := probe.next_event(run.deadline), Stopped):
-            is_log = isinstance(event, Report) and event.kind == lib.WX_REPORT_LOG
-            match (event, run.values_of(event)) if isinstance(event, Report) and is_log else None:
-                case Report() as report, [marks.MARK, int(how), int(spent), int(length), int(at)]:
-                    self._bursts.append(_Burst(how, spent, length, at or None, report))
-                case None:
-                    run.hear(event)
+            if not isinstance(event, Report) or event.kind != lib.WX_REPORT_LOG:
+                run.hear(event)
+                continue
+            match run.values_of(event):  # The scripts' own lines are not shown.
+                case [marks.MARK, int(how), int(spent), int(length), int(restored)]:
+                    self._bursts.append(_Burst(how, spent, length, restored or None, event))
         run.examine_violations()
         return event
 
@@ -97,7 +97,7 @@ class DeviceSearch:
         starved = [burst for burst in bursts if burst.how == marks.STARVED]
         budget.checkpoints = sum(burst.how == marks.PROGRESSED for burst in bursts)
         at_least = max((burst.spent for burst in starved), default=0)
-        budget.sequence = Sequence(resolution, longest, at_least or None, len(bursts))
+        budget.sequence = SearchOnDevice(resolution, longest, at_least or None, len(bursts))
         is_timed = outcome.target.counts_cycles and not outcome.target.blind_seconds
         if outcome.failures:
             return

@@ -21,7 +21,7 @@ from wringerx.session.playback import Playback
 from wringerx.session.saving import check_destination, located, save_all
 from wringerx.session.session import Session
 from wringerx.session.settings import Flags, Settings, naming_flag
-from wringerx.supply.numbers import LARGEST_COUNT, share, whole_number
+from wringerx.supply.numbers import share, whole_number
 from wringerx.supply.units import Unit, parse, show
 
 _FIRST_BURST = 64  # cycles
@@ -91,8 +91,7 @@ class BudgetFinder:
         else:
             marks, supply = simulator_marks(), self._storage.steady() if chip.currents else None
         settings = replace(settings, supply=supply, keep_going=False, like_hardware=False)
-        if settings.max_cycles == LARGEST_COUNT:  # a capacitor lifts it, but this is steady power
-            settings = replace(settings, max_cycles=Settings.max_cycles)
+        settings = settings.with_usual_limit()
         # The marks go first, since `--until` sees the definitions of the last script.
         self.session = Session([marks, *scripts], settings, is_hunt=True, connection=connection)
         try:

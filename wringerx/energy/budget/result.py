@@ -69,8 +69,8 @@ class JustInTime:
 
 
 @dataclass(frozen=True)
-class Sequence:
-    """The search on a real device. Lengths are in cycles."""
+class SearchOnDevice:
+    """Lengths are in cycles."""
 
     resolution: float
     longest: int
@@ -106,6 +106,6 @@ class Budget:
     below: Trial | None = None
     is_confirmed: bool = False  # by a run just above, and one just below
     just_in_time: JustInTime | None = None
-    sequence: Sequence | None = None
+    sequence: SearchOnDevice | None = None
     given: Given | None = None
     supply: Supply | None = None  # as the user gave it

@@ -64,10 +64,10 @@ class Storage:
         source = Wave("constant", "V", self.on_volts)
         return Supply(source, self.on_volts, self.off_volts, *self._wires)
 
-    def bursts(self, farads: float, start_volts: float | None = None) -> Supply:
+    def bursts(self, farads: float) -> Supply:
         """With nothing coming in while the device is on, which is the worst case."""
         given = self.supply.capacitor or Capacitor(farads)
-        source = replace(given, farads=farads, harvester=None, start_volts=start_volts)
+        source = replace(given, farads=farads, harvester=None, start_volts=None)
         return Supply(source, self.on_volts, self.off_volts, *self._wires)
 
     @property

@@ -24,7 +24,6 @@ from wringerx.session.device import open_device
 from wringerx.session.playback import Playback
 from wringerx.session.session import Session
 from wringerx.session.settings import Settings
-from wringerx.supply.numbers import LARGEST_COUNT
 from wringerx.supply.spec import NOMINAL_VOLTS, Supply, Wave
 
 
@@ -159,14 +158,8 @@ def _steady(settings: Settings) -> Settings:
     if supply is None or supply.is_steady:
         return replace(settings, fail_every=None)
     volts = Wave("constant", "V", max(NOMINAL_VOLTS, supply.on_volts or 0))
-    return replace(
-        settings,
-        fail_every=None,
-        supply=Supply(volts, dividers=supply.dividers, monitors=supply.monitors),
-        max_cycles=Settings.max_cycles
-        if settings.max_cycles == LARGEST_COUNT
-        else settings.max_cycles,
-    )
+    constant = Supply(volts, dividers=supply.dividers, monitors=supply.monitors)
+    return replace(settings.with_usual_limit(), fail_every=None, supply=constant)
 
 
 def _hold_against(profile: Profile, steady: Profile, plain: Profile) -> None:

@@ -17,8 +17,10 @@ void wx_agenda_move(wx_station *station, uint64_t due_ns) {
             next = (at - 1) / 2;
         else if (next >= count || !is_sooner(agenda[next], station))
             break;
-        (agenda[at] = agenda[next])->place = at;
-        (agenda[next] = station)->place = at = next;
+        agenda[at] = agenda[next];
+        agenda[at]->place = at;
+        agenda[next] = station;
+        station->place = at = next;
     }
 }
 

@@ -7,7 +7,7 @@ from wringerx.native import lib
 from wringerx.network.in_band.loader import Loader
 from wringerx.network.in_band.parcels import Inbox, Record, Topic
 from wringerx.network.in_band.versions import Deployment
-from wringerx.network.wording import seconds_text
+from wringerx.network.wording import log_line
 from wringerx.probe.events import Hits, Repeats, Report
 from wringerx.session.listener import Listener
 from wringerx.varint import VarintReader
@@ -22,7 +22,7 @@ class Dossier:
         self._ns = 0  # of the report at hand
 
         def log_here(line: str) -> None:
-            log(f"[node {member.id}, {seconds_text(self._ns)}, {line.removeprefix('[')}")
+            log(log_line(member.id, self._ns, line))
 
         # Its device has long moved on, and nobody can ask it for callers or last writes.
         distant, session = copy(member.node), member.kind.session
