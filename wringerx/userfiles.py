@@ -44,7 +44,9 @@ def _key(path: Path) -> str:
 
 def is_file(path: Path) -> bool:
     copies = _copies_for(path)
-    return _key(path) in copies.files if copies and copies.is_sealed else os.path.isfile(path)
+    if copies and _key(path) in copies.files:
+        return True
+    return not (copies and copies.is_sealed) and os.path.isfile(path)
 
 
 def cannot_encode(error: UnicodeEncodeError) -> InputError:

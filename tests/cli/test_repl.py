@@ -125,6 +125,12 @@ def test_disassembly_shows_what_the_device_holds_now(piped):
     assert "; kernel_run" in before and "#0x4406" in before and "#0x4406" not in after
 
 
+def test_a_long_violation_is_not_referred_to_a_flag_that_the_repl_lacks(piped):
+    evidence = " ".join(f"(+ {n} thread.valid)" for n in range(14))
+    _, out, _ = piped(f'(on (call kernel_run) (violation "long" {evidence}))\n,continue')
+    assert "and 2 more\n" in out and "--json" not in out
+
+
 def test_a_loaded_file_can_be_unloaded_form_by_form(piped):
     script = EXAMPLES / "tasks" / "predicate.scm"
     assert piped(f",load {script}\n,c")[0] == 1

@@ -124,3 +124,9 @@ def test_borrowed_currents_are_named_once(command, tmp_path, supply):
     code, out, _ = command(elf, "--until", "done", *supply, "--html", tmp_path / "a.html")
     assert code == 0 and out.count("currents as of STM32L073") == 1
     assert "currents as of STM32L073" in (tmp_path / "a.html").read_text()
+
+
+def test_a_violation_in_only_the_steady_run_is_not_passed_over(command):
+    check = '(on finish (check "it has rebooted" (> (boots) 1)))'
+    code, out, _ = command(CHECKS, "--elf", FIXED, "--fail-every", "5000", "-e", check)
+    assert code == 4 and "on steady power, violates `it has rebooted`" in out

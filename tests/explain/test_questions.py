@@ -192,6 +192,21 @@ def test_why_has_a_state_for_each_valuation_of_the_checks_parts(tmp_path):
     assert [one["kind"] for one in found["events"]] == [*["tick"] * 8, "fault"]
 
 
+def test_why_passes_over_an_accepted_violation(tmp_path):
+    text = """(on (nth 1 (call led1_toggle)) (violation "early"))
+              (on (nth 2 (call led1_toggle)) (violation "late"))"""
+    (tmp_path / "accepted").write_text("early\n")
+    wringerx.load(elf=BLINK, text=text, accept=tmp_path / "accepted", save=tmp_path / "bug.json")
+    found = wringerx.explain(tmp_path / "bug.json").json
+    assert (found["violation"]["name"], found["warnings"]) == ("late", [])
+    assert [one["kind"] for one in found["events"]] == ["tick"] * 8
+
+
+def test_a_float_cannot_be_shown():
+    with pytest.raises(wringerx.InputError, match=r"--show: .*a float has too many values"):
+        explain(BLINK, what_if=["time=any"], show=["(* ticks 0.5)"])
+
+
 def test_dot_and_the_page_keep_text_as_text(tmp_path):
     goal = '(and (< 5 ticks) (eq? "<b>&\\"\\\\N" "<b>&\\"\\\\N"))'
     found = explain(BLINK, how_to=goal, dot=tmp_path / "a.dot", html=tmp_path / "a.html")

@@ -58,7 +58,9 @@ def test_a_reboot_is_a_sign_of_neither(triage):
 
 
 def test_a_replay_file_is_judged(triage):
-    assert not wringerx.load("io.scm", "late.scm", save="bug.json").ok
+    Path("own.scm").write_text("(define-library (own) (export one) (begin (define one 1)))")
+    assert not wringerx.load("io.scm", "late.scm", text="(import (own))", save="bug.json").ok
+    Path("own.scm").unlink()  # The replay file has a copy.
     assert triage("bug.json --baseline a.baseline")[1]["verdict"] == "software"
 
 

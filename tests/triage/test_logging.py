@@ -10,6 +10,7 @@ from tests.toolchain import build_avr, build_cortex_m, build_msp430
 from tests.triage.logs import hooks, log_of, record, small_device_on
 from wringerx.firmware import Firmware
 from wringerx.triaging.baseline import learn
+from wringerx.triaging.chip_tests import examine_chip
 from wringerx.triaging.log import MAX_DEPTH, MAX_HOOKS, BadBits, Call, ChipTests
 from wringerx.triaging.verdict import judge
 
@@ -165,3 +166,19 @@ def test_qemu_and_the_simulator_flag_a_bus_fault_alike(tmp_path):
     assert real == msgspec.structs.replace(simulated, cycle=None)
     assert (real.kind, real.fault_address, real.instruction) == ("crash", 0x30000000, "access")
     assert Firmware.load(device.elf).function_at(real.pc).name == "io"
+
+
+def test_registers_are_put_back_when_one_is_refused(arm, monkeypatch):
+    started = session("", elf=arm, until="done").start()
+    started.to_end()
+    probe = started.node.probe
+    before, command = probe.registers(), probe.command
+
+    def refusing(name, *tail, **fields):
+        if name == "set_register" and fields["number"] == 5:
+            return command(name, number=10**6, value=0)
+        return command(name, *tail, **fields)
+
+    monkeypatch.setattr(probe, "command", refusing)
+    assert examine_chip(started.node, (), True, False).registers is None
+    assert probe.registers() == before

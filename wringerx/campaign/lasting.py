@@ -1,9 +1,9 @@
 """Non-volatile memory that a run can change and the ELF has no bytes for."""
 
 from collections.abc import Iterator
-from itertools import groupby
 
 from wringerx.hardware.connection import Piece
+from wringerx.ranges import as_ranges
 from wringerx.session.session import Session
 
 
@@ -36,6 +36,5 @@ def fresh_lasting_data(simulated: Session) -> list[Piece]:
 
 
 def _pieces(memory: dict[int, int]) -> Iterator[Piece]:
-    for _, run in groupby(enumerate(sorted(memory)), lambda pair: pair[1] - pair[0]):
-        addresses = [address for _, address in run]
-        yield addresses[0], bytes(memory[address] for address in addresses)
+    for addresses in as_ranges(memory):
+        yield addresses.start, bytes(memory[address] for address in addresses)

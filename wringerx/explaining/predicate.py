@@ -65,7 +65,10 @@ def shown_parts(text: str, chip: Chip, leds: Sequence[Led]) -> tuple[Part, ...]:
         return goal_of(text, chip, leds, "--show").parts
     form = read_one("--show", text)
     scheme = (
-        f"(let ((value\n{source_text(form)}\n)) (if (boolean? value) value (bitwise-ior value 0)))"
+        f"(let ((value\n{source_text(form)}\n)) (cond ((boolean? value) value)"
+        " ((and (number? value) (inexact? value))\n"
+        '(error "a float has too many values to be a state; compare it, as in (< x 1.5)")\n'
+        ") (else (bitwise-ior value 0))))"
     )
     return (Part(str(form), scheme),)
 

@@ -28,13 +28,15 @@ def why(file: Path, saved: Replay, show: Sequence[str], since: str | None) -> Ex
     found = Explanation("why", str(file), outcome.firmware, outcome.chip)
     found.warnings += (text for text in outcome.warnings if text not in session.warnings())
     arming = script.Arming(session.code, since)
-    violation = next((one for one in outcome.violations if one.id in saved.expected), None)
-    if violation is None:
+    expected = [one for one in outcome.violations if one.id in saved.expected]
+    violations = [one for one in expected if not one.accepted] or expected
+    if not violations:
         found.verdict, found.doubts = "bounded", outcome.doubts or ["the file has no violation"]
         return found
-    found.violation, found.subject = violation, violation.name
-    if len(saved.expected) > 1:
-        found.warnings.append(f"this is the first of the file's {len(saved.expected)} violations")
+    found.violation = violation = violations[0]
+    found.subject = violation.name
+    if len(violations) > 1:
+        found.warnings.append(f"this is the first of the file's {len(violations)} violations")
     leds, _ = leds_of(outcome.chip, session.settings.leds)
     if show:
         _follow(
@@ -88,10 +90,7 @@ def _follow(
     plain, violation = saved.session, found.violation
     assert violation
     source = Source("--show", script.reporting(arming, None, parts))
-    scripts = script.with_forms(plain.scripts, source)
-    session = Session(
-        scripts, replace(plain.settings, like_hardware=False), plain.is_hunt, plain.copies
-    )
+    session = plain.with_scripts(script.with_forms(plain.scripts, source), like_hardware=False)
     script.refuse_unwatchable(session.program, plain.code, source)
     run = session.start(replace(saved.playback, allowance=None), max_cycles=violation.cycle + 1)
     story = run.node.own(

@@ -91,7 +91,7 @@ class Device:
     def _tell_of(self, violations: list[Violation]) -> None:
         for violation in violations:
             self.say(f"{'accepted' if violation.accepted else 'violation'}: {violation.name}")
-            for line in violation_details(violation):
+            for line in violation_details(violation, has_json=False):
                 self.say(f"  {line}")
 
     def report(self, stop: Stop) -> None:

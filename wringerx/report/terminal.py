@@ -83,16 +83,21 @@ def _last_write(moment: Moment) -> str:
     )
 
 
-def shown_lines(label: str, values: Sequence[Shown], most: int) -> Iterator[str]:
+def shown_lines(
+    label: str, values: Sequence[Shown], most: int, has_json: bool = True
+) -> Iterator[str]:
     for index, shown in enumerate(values[:most]):
         yield f"{'' if index else label:8}{shown.name} = {shown.text}"
         if shown.last_write:
             yield f"{'':10}{_last_write(shown.last_write)}"
     if len(values) > most:
-        yield f"{'':8}and {len(values) - most} more, which --json lists"
+        yield f"{'':8}and {len(values) - most} more" + ", which --json lists" * has_json
 
 
-def violation_details(violation: Violation, with_faults: bool = True) -> Iterator[str]:
+def violation_details(
+    violation: Violation, with_faults: bool = True, has_json: bool = True
+) -> Iterator[str]:
+    """`has_json` is whether the command takes that flag."""
     if violation.explanation:
         yield violation.explanation
     if violation.span:
@@ -103,7 +108,7 @@ def violation_details(violation: Violation, with_faults: bool = True) -> Iterato
     yield f"when    {_when(violation)}{repeats}"
     for index, frame in enumerate(violation.frames):
         yield f"{'from' if index else 'in':8}{frame_text(frame)}"
-    yield from shown_lines("values", violation.values, _MOST_VALUES)
+    yield from shown_lines("values", violation.values, _MOST_VALUES, has_json)
     for index, fault in enumerate(violation.faults if with_faults else ()):
         where = f", before {frame_text(fault.frame)}" if fault.frame else ""
         yield f"{'' if index else 'after':8}{fault.what} {_when(fault)}{where}"

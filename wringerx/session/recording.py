@@ -104,9 +104,7 @@ def _record(
     """None if the run takes another course."""
     source = Source("--trace", "".join(f"(on {write(Symbol(name))} (log 0))" for name in events))
     if events:
-        scripts, accepted = [Script.parse(source), *session.scripts], session.accepted
-        session = Session(scripts, session.settings, session.is_hunt, session.copies)
-        session.accepted = accepted
+        session = session.with_scripts([Script.parse(source), *session.scripts])
     rules = [rule.number for rule in session.program.module.rules if rule.span.source is source]
     assert len(rules) == len(events)
     run = session.start(playback)

@@ -108,6 +108,19 @@ class Session:
         elif settings.fail_every:
             self._let_failures_fade()
 
+    def with_scripts(
+        self,
+        scripts: Sequence[Script],
+        copies: Copies | None = None,
+        connection: Connection | None = None,
+        **changes: Any,
+    ) -> "Session":
+        """The same in all else, and so in what it accepts. `changes` are to the settings."""
+        settings = replace(self.settings, **changes)
+        other = Session(scripts, settings, self.is_hunt, copies or self.copies, connection)
+        other.accepted = self.accepted
+        return other
+
     @property
     def hold(self) -> float | None:
         """The voltage at which the supply is held, if it is. A power failure is then a fade."""

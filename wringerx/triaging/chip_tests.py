@@ -1,6 +1,7 @@
 """Tests of a halted chip through its debug port, for the faults that last."""
 
 from collections.abc import Container, Iterator
+from contextlib import suppress
 from itertools import islice
 
 from wringerx.firmware import Section
@@ -99,10 +100,12 @@ def _stuck_registers(node: Node, missing: Container[int]) -> tuple[BadBits, ...]
             found = probe.registers()
             for number in numbers:
                 wrong[number] |= (found[number] ^ word) & masks[number]
-        for number in numbers:
-            probe.command("set_register", number=number, value=saved[number])
     except RefusedError:
         return None
+    finally:
+        for number in numbers:
+            with suppress(RefusedError):
+                probe.command("set_register", number=number, value=saved[number])
     stuck = tuple(BadBits(isa.register_names[n], mask) for n, mask in wrong.items() if mask)
     # A real probe may answer from its copy of the registers, so a pass proves nothing.
     return stuck if stuck or node.is_simulated else None

@@ -138,10 +138,8 @@ def _with_scripts(
     session: Session, more: Sequence[Script], connection: Connection | None
 ) -> Session:
     """They come first, so that an argument which they change is logged as the function gets it."""
-    scripts, copies = [*more, *session.scripts], replace(session.copies, is_sealed=False)
-    wider = Session(scripts, session.settings, session.is_hunt, copies, connection)
-    wider.accepted = session.accepted
-    return wider
+    copies = replace(session.copies, is_sealed=False)
+    return session.with_scripts([*more, *session.scripts], copies, connection)
 
 
 class _Runs:

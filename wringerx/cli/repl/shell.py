@@ -65,7 +65,7 @@ class Shell:
         for violation in (one for one in violations if not one.accepted):
             self.exit_code = max(self.exit_code, 1)
             click.echo(labelled("violation", violation.name, "red"))
-            self.say(f"  {line}" for line in violation_details(violation))
+            self.say(f"  {line}" for line in violation_details(violation, has_json=False))
 
     def stopped(self, stop: Stop, by_instruction: bool = False) -> None:
         self.report(stop.violations)

@@ -101,6 +101,13 @@ class Profiler:
                     profile.steady = steady.total
                 else:
                     profile.runtime = Missing("the run on steady power did not finish")
+                known = {violation.id for violation in outcome.violations}
+                outcome.doubts += (
+                    f"the second run, on steady power, violates `{violation.name}`; "
+                    "`wringerx load` with no failures shows it"
+                    for violation in steady.outcome.failures
+                    if violation.id not in known
+                )
         if plain:
             _hold_against(profile, steady, plain)
         return profile
