@@ -226,9 +226,6 @@ class Firmware:
             for call in calls_at(self._catalogue, self._lines, current.site):
                 frames.append(Frame(current.pc, call.function, call.file, call.line))
             current = self._family.caller(current, read) if self._family else None
-        # Start-up code may have no symbol, as avr-libc's has none where it calls `main`.
-        if [frame.function for frame in frames[-2:]] == ["main", None]:
-            frames.pop()
         return frames[:MAX_FRAMES]
 
     def call_frames(self, function: Function) -> list[CallFrame]:

@@ -98,6 +98,9 @@ class Node:
             )
             registers[isa.pc] = now = pc
         frames = firmware.backtrace(now, registers, self.probe.read)
+        # Start-up code may have no symbol, as avr-libc's has none where it calls `main`.
+        if [frame.function for frame in frames[-2:]] == ["main", None]:
+            frames.pop()
         if pc == now or is_interrupted:
             return frames
         callers = frames[len(firmware.calls_at(now)) :]
