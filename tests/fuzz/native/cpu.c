@@ -141,7 +141,8 @@ static wx_stop run_in_pieces(trial *t, const wx_run *whole, manner how, uint32_t
         else if (stop.reason == WX_STOP_LIMIT ? is_at_limit(&stop, whole)
                                               : stop.reason != WX_STOP_ACCESS)
             break;
-        if (how == LOOKED_AT)
+        /* A stuck bit holds in a timer's count only when that is brought up to date. */
+        if (how == LOOKED_AT && !wx_sim_of(target)->identity.stuck_count)
             target->fingerprint(target);
     }
     target->disarm_all(target);
