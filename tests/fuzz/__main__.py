@@ -1,7 +1,6 @@
 """Long runs of the fuzzers: `python -m tests.fuzz [NAME ...]`, or `make fuzz`."""
 
 import argparse
-import itertools
 import random
 import resource
 import shutil
@@ -17,18 +16,15 @@ _CPU_SECONDS_FOR_AN_ATTEMPT = 30
 
 
 def _fuzz_parser(name, seconds, first_seed):
-    def seeds():
-        end = time.monotonic() + seconds
-        for seed in itertools.count(first_seed):
-            yield seed
-            if time.monotonic() >= end:
-                return
+    def is_done(_):
+        return time.monotonic() >= end
 
+    end = time.monotonic() + seconds
     folder, usual = running.WORK / name, resource.getrlimit(resource.RLIMIT_AS)
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     resource.setrlimit(resource.RLIMIT_AS, (_MOST_MEMORY, usual[1]))
-    tally = try_parser(PARSERS[name], folder, seeds(), _CPU_SECONDS_FOR_AN_ATTEMPT)
+    tally = try_parser(PARSERS[name], folder, is_done, first_seed, _CPU_SECONDS_FOR_AN_ATTEMPT)
     resource.setrlimit(resource.RLIMIT_AS, usual)  # AddressSanitizer maps terabytes.
     print(tally)
     return not tally.faults

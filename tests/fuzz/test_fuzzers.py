@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.effort import EFFORT, seeds
+from tests.effort import EFFORT, scaled
 from tests.fuzz.native.devices import as_c
 from tests.fuzz.native.running import ROOT
 from tests.fuzz.native.targets import TARGETS
@@ -15,7 +15,13 @@ from tests.fuzz.trials import try_parser
 
 @pytest.mark.parametrize("name", PARSERS)
 def test_damaged_input_gives_a_result_or_a_message(name, tmp_path):
-    tally = try_parser(PARSERS[name], tmp_path, seeds(QUICK_ATTEMPTS[PARSERS[name]]))
+    least = scaled(QUICK_ATTEMPTS[PARSERS[name]])
+
+    def is_done(tally):
+        """A change to a sample may put off the first of either fate."""
+        return tally.fates.total() >= least + 300 * (len(tally.fates) < 2)
+
+    tally = try_parser(PARSERS[name], tmp_path, is_done)
     assert not tally.faults, tally
     assert tally.fates["accepted"] and tally.fates["refused"]
 

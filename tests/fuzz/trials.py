@@ -1,6 +1,7 @@
 """Tries a parser on damaged input. It must give a result or a WringerxError, and do so soon."""
 
 import io
+import itertools
 import signal
 import traceback
 from collections import Counter
@@ -52,12 +53,12 @@ def _give_up(*_):
     raise Stuck
 
 
-def try_parser(prepare: Callable[[], Attempt], folder, seeds, most_cpu_seconds=60):
-    """Both work in the folder, which keeps the files of the last attempt."""
+def try_parser(prepare: Callable[[], Attempt], folder, is_done, first_seed=0, most_cpu_seconds=60):
+    """Until the tally `is_done`. The folder keeps the files of the last attempt."""
     tally, usual = Tally(), signal.signal(signal.SIGVTALRM, _give_up)
     with chdir(folder):
         attempt = prepare()
-        for seed in seeds:
+        for seed in itertools.count(first_seed):
             signal.setitimer(signal.ITIMER_VIRTUAL, most_cpu_seconds)
             try:
                 fate = "accepted" if attempt(Random(seed)) else "refused"
@@ -73,5 +74,7 @@ def try_parser(prepare: Callable[[], Attempt], folder, seeds, most_cpu_seconds=6
             finally:
                 signal.setitimer(signal.ITIMER_VIRTUAL, 0)
             tally.fates[fate] += 1
+            if is_done(tally):
+                break
     signal.signal(signal.SIGVTALRM, usual)
     return tally
