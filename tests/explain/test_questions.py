@@ -202,6 +202,13 @@ def test_why_passes_over_an_accepted_violation(tmp_path):
     assert [one["kind"] for one in found["events"]] == ["tick"] * 8
 
 
+@pytest.mark.parametrize(
+    ("sentence", "length"), [("ticks is true", 1), ("ticks is not false", 1), ("ticks is false", 0)]
+)
+def test_an_integer_is_true_as_in_c(sentence, length):
+    assert explain(BLINK, how_to=sentence)["length"] == length
+
+
 def test_a_float_cannot_be_shown():
     with pytest.raises(wringerx.InputError, match=r"--show: .*a float has too many values"):
         explain(BLINK, what_if=["time=any"], show=["(* ticks 0.5)"])

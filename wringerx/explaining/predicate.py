@@ -130,7 +130,8 @@ def _clause(text: str, chip: Chip, leds: Sequence[Led], origin: str) -> list[tup
     match = re.fullmatch(r"([^\s()]+) is (not )?([^\s()]+)", text)
     if not match or match[3] == "called":
         raise InputError(f"{origin}: `{text}` fits no template", _TEMPLATES)
-    test = {"true": match[1], "false": f"(not {match[1]})"}.get(
-        match[3], f"(= {match[1]} {match[3]})"
-    )
+    # As in C, where a flag is often an integer.
+    is_false = f"(let ((value {match[1]})) (or (eq? value #f) (and (number? value) (zero? value))))"
+    truths = {"true": f"(not {is_false})", "false": is_false}
+    test = truths.get(match[3], f"(= {match[1]} {match[3]})")
     return [(Part(match[1], _truth(test), (f"not {match[3]}", match[3])), not match[2])]
