@@ -33,11 +33,12 @@ if "libasan" in os.environ.get("LD_PRELOAD", ""):
     del os.RTLD_DEEPBIND  # Capstone would load its library with it, at which the sanitizer aborts.
 
 # Most of what tests make dies by its count of references, so the collector need seldom look.
-gc.set_threshold(50_000, 5, 5)
+gc.set_threshold(100_000, 10, 10)
 
 
 def pytest_collection_finish():
     gc.freeze()  # the modules and the tests themselves, which last
+    signal.signal(signal.SIGPIPE, signal.SIG_IGN)  # as Python starts; importing vcdvcd undoes it
 
 
 def pytest_xdist_auto_num_workers():

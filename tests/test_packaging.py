@@ -1,15 +1,22 @@
-"""Builds an sdist, then a wheel from it, and uses that outside the checkout. Needs no network."""
+"""Builds an sdist, then a wheel from it, and uses that outside the checkout. Needs no network.
+
+At the least effort the C is not compiled a second time.
+"""
 
 import os
 import shutil
 import subprocess
 import sys
+import sysconfig
+import time
 import zipfile
 from pathlib import Path
 
 import pytest
 
+from tests.effort import EFFORT
 from wringerx.bundled import bundled_folder
+from wringerx.native import _native
 
 pytestmark = pytest.mark.slow
 
@@ -44,12 +51,28 @@ def tree(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def wheel(tree):
+def unpacked_sdist(tree):
     dist = tree.parent / "dist"
     build_sdist = "import sys, setuptools.build_meta as backend; backend.build_sdist(sys.argv[1])"
     run(tree, sys.executable, "-B", "-c", build_sdist, dist)
     (sdist,) = dist.glob("*.tar.gz")
-    pip(dist, "wheel", sdist)
+    run(dist, "tar", "xzf", sdist)
+    return dist / sdist.name.removesuffix(".tar.gz")
+
+
+def lend_extension(folder):
+    """Puts this checkout's where setuptools takes it for its own work, and for up to date."""
+    library = f"lib.{sysconfig.get_platform()}-{sys.implementation.cache_tag}"
+    (place := folder / "build" / library / "wringerx" / "native").mkdir(parents=True)
+    os.utime(shutil.copy(_native.__file__, place), (time.time() + 3600,) * 2)
+
+
+@pytest.fixture(scope="module")
+def wheel(unpacked_sdist):
+    dist = unpacked_sdist.parent
+    if EFFORT == 1:
+        lend_extension(unpacked_sdist)
+    pip(dist, "wheel", unpacked_sdist)
     (built,) = dist.glob("*.whl")
     return built
 
@@ -60,6 +83,12 @@ def site(wheel):
     folder = wheel.parent.parent / "site"
     pip(wheel.parent, "install", "--target", folder, wheel)
     return folder
+
+
+def test_the_sdist_has_all_that_the_extension_is_compiled_from(tree, unpacked_sdist):
+    for folder in ("probe_fw/core", "wringerx/native"):
+        sources = {name for name in files_under(tree / folder) if name.endswith(COMPILED_IN)}
+        assert sources and sources <= files_under(unpacked_sdist / folder)
 
 
 def test_the_wheel_has_the_package_and_its_data_under_one_name(tree, wheel):

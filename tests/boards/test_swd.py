@@ -19,6 +19,7 @@ def summary(outcome):
     return outcome.stop, outcome.boots, outcome.outputs, violations
 
 
+@pytest.mark.sparse
 @pytest.mark.parametrize("is_fixed", [False, True])
 @pytest.mark.parametrize(
     ("core", "options"),

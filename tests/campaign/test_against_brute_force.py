@@ -83,10 +83,14 @@ def flags(request, built):
     return built(request.param)
 
 
-@pytest.mark.parametrize("case", CASES)
-def test_every_fault_has_the_outcome_of_its_own_whole_run(flags, case):
+# At the least effort each case runs on two of the families.
+TRIALS = dict.fromkeys([*crossed(PROGRAMS, CASES), *crossed(PROGRAMS[::-1], CASES)])
+
+
+@pytest.mark.parametrize(("program", "case"), TRIALS, ids=str)
+def test_every_fault_has_the_outcome_of_its_own_whole_run(built, program, case):
     script, table = CASES[case]
-    settlement = Settlement(script + OUTPUTS, flags, **table)
+    settlement = Settlement(script + OUTPUTS, built(program), **table)
     found, sites = settlement.manifested(), tried_sites(settlement)
     expected = manifested(brute_force(settlement, sites))
     assert {fault: name for fault, name in found.items() if fault[0] in sites} == expected != {}
@@ -110,6 +114,7 @@ def with_pointer(request, tmp_path_factory):
     return build(tmp_path_factory.mktemp("pointer"), request.param, source)
 
 
+@pytest.mark.sparse
 @pytest.mark.parametrize("weight", WEIGHTS)
 @pytest.mark.parametrize(
     "script",

@@ -3,7 +3,6 @@
 import io
 import os
 import shutil
-import signal
 import subprocess
 import sys
 import unicodedata
@@ -65,7 +64,6 @@ def test_a_junit_file_that_cannot_be_written_loses_no_report(wringerx, tmp_path)
 
 @pytest.mark.parametrize("arguments", [["--version"], ["load", "missing.scm", "--json"]])
 def test_a_full_or_closed_output_is_no_traceback(monkeypatch, arguments):
-    signal.signal(signal.SIGPIPE, signal.SIG_IGN)  # as Python starts; importing vcdvcd undoes it
     reader, writer = os.pipe()
     os.close(reader)
     for file, code in (("/dev/full", 2), (writer, 141)):

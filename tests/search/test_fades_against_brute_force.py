@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from tests.campaign.engines import Settlement
-from tests.effort import EFFORT, seeds
+from tests.effort import fewer, seeds
 from tests.scripts import EXAMPLES, session
 from tests.search.hunts import hunt, points_by_name
 from tests.search.just_in_time import KINDS, PINS, WARNING, Burst, generate
@@ -40,7 +40,7 @@ def test_a_hunt_and_a_campaign_find_what_brute_force_does(tmp_path, kind, seed):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("twin", ["buggy", "fixed"])
+@pytest.mark.parametrize("twin", fewer(["buggy", "fixed"], 1))
 def test_the_example_fails_at_the_points_where_brute_force_does(tmp_path, twin):
     supply = "4.7uF,on=2.58V,off=1.8V"
     flags = {
@@ -56,9 +56,7 @@ def test_the_example_fails_at_the_points_where_brute_force_does(tmp_path, twin):
     oracle = Burst(hunting.code, supply, hunting.hold, "app_done", lasting, result)
     oracle.settled, oracle.limit = 1000, 200_000
     points = oracle.points(oracle.flashed)
-    # Where the hunt must find nothing, no count depends on trying each.
-    tried = points[::7] if twin == "fixed" and EFFORT == 1 else points
-    expected = Counter(filter(None, (oracle.verdict(oracle.flashed, cycle) for cycle in tried)))
+    expected = Counter(filter(None, (oracle.verdict(oracle.flashed, cycle) for cycle in points)))
 
     script = "(on finish (output journal.entries journal.total))"
     found = hunt(script, **flags, all=True, depth=1, timeout=600, replays_in=tmp_path)

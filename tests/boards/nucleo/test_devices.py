@@ -8,7 +8,7 @@ import pytest
 from tests.boards.nucleo.devices import Device, cortex_m, msp430
 from tests.boards.nucleo.rig import FLOATING, MILLISECOND, NO_PLL, Nucleo
 from tests.campaign.devices import ROWS, VARIABLES, project, simulated_rows, table
-from tests.effort import fewer, scaled
+from tests.effort import EFFORT, fewer, scaled
 from tests.gdb.servers import PATIENCE
 from tests.toolchain import build_msp430
 from wringerx.native import lib
@@ -60,7 +60,7 @@ def test_inks_bug_is_found_over_spy_bi_wire(wringerx, tmp_path):
 
 
 def test_its_fix_is_silent(wringerx, tmp_path):
-    keys, device = min(scaled(2), 32), msp430("tasks", is_fixed=True)
+    keys, device = min(EFFORT, 32), msp430("tasks", is_fixed=True)
     sources = {path.name: path.read_text() for path in device.elf.parent.glob("*.[ch]")}
     sources["cuckoo.c"] = sources["cuckoo.c"].replace("KEYS = 32", f"KEYS = {keys}")
     device = replace(device, elf=build_msp430(tmp_path, sources, "-DFIXED"))
@@ -141,7 +141,7 @@ def test_it_keeps_watch_while_the_host_is_away_and_counts_what_it_drops(tmp_path
 
 
 def test_an_endless_loop_gets_a_budget_that_ends_before_the_host_gives_up():
-    device, tried = msp430("checkpoints"), 20_000
+    device, tried = msp430("checkpoints"), scaled(5000)
     budget = read_scripts([], target="serial://probe")[1].handler_steps
     loop = f"(on boot (do ((n 0 (+ n 1))) ((= n {tried}))) (power-fail!))"
     with device.wired() as board, device.running(board, loop), board.paused():
@@ -152,6 +152,7 @@ def test_an_endless_loop_gets_a_budget_that_ends_before_the_host_gives_up():
     assert (times[1] - times[0]) * budget / tried < USUAL_WAIT
 
 
+@pytest.mark.parametrize("device", fewer(["swd", "spy-bi-wire"], 1), indirect=True)
 def test_a_hunts_finding_replays(device, wringerx, tmp_path):
     saved = tmp_path / "bug.json"
     _, hunt = wringerx("hunt", device.script, "--depth", 1, "--save", saved)
