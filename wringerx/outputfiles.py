@@ -67,3 +67,5 @@ def check_writable(flag: str, path: Path) -> None:
         raise InputError(
             f"{flag}: cannot write in {folder}", "choose a folder that you can write in"
         )
+    if len(os.fsencode(path.name)) > os.pathconf(folder, "PC_NAME_MAX"):
+        raise InputError(f"{flag}: the file's name is too long", "choose a shorter one")

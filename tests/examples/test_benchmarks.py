@@ -166,7 +166,9 @@ def test_random_failures_leave_the_result_alone(benchmark, runtime):
     assert sum(outcome.boots for outcome in outcomes) > 2 * len(outcomes)
     for outcome in outcomes:
         assert outputs_of(outcome) == [result(benchmark, runtime)]
-        assert outcome.warnings == [] or outcome.boots == 1
+        # The boots are shorter than the scripts' bounds on progress.
+        warnings = [text for text in outcome.warnings if "no boot lasted that long" not in text]
+        assert warnings == [] or outcome.boots == 1
 
 
 @pytest.mark.sparse
