@@ -123,6 +123,17 @@ def test_another_version_starts_again_and_keeps_what_was_done(project, undisturb
     assert Path("c.old-1.db").read_text() == "taken"
 
 
+def test_a_result_of_another_version_is_said_to_be_that(project, monkeypatch):
+    project.write(TOP + PEAK + "samples = 1")
+    _, first = project.run()
+    build = worker.this_build()
+    with monkeypatch.context() as patch:
+        patch.setattr(runner, "this_build", lambda: "99")
+        _, later = project.run()
+    assert later["warnings"][:-1] == first["warnings"] == project.run()[1]["warnings"]
+    assert build in later["warnings"][-1] and "--restart" in later["warnings"][-1]
+
+
 @pytest.mark.parametrize(
     ("change", "code"),
     [

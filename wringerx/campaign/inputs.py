@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -44,7 +43,6 @@ _FIXED: dict[str, Any] = {
     "keep_going": False,
 }
 
-_compiling = threading.Lock()  # The compiler changes the limit on recursion for all threads.
 
 Texts = tuple[tuple[str, str], ...]  # scripts, each with its name
 
@@ -80,13 +78,11 @@ class Inputs:
     def session(self, hunt: int | None = None, **changes: Any) -> Session:
         """That of the faults, or of a hunt. `changes` are to its settings."""
         copies = Copies(self.files, is_sealed=True, elf=self.elf)
-        with _compiling:
-            return _session(self.recipe, copies, hunt, changes)
+        return _session(self.recipe, copies, hunt, changes)
 
     def network(self) -> Network:
         elves = {Path(name): self.files[name] for name in self.recipe.elves}
-        with _compiling:
-            return _network(self.recipe, Copies(self.files, is_sealed=True), elves, {})
+        return _network(self.recipe, Copies(self.files, is_sealed=True), elves, {})
 
 
 def gather(campaign: CampaignFile, flags: Flags) -> tuple[Inputs, Settings, list[Session]]:

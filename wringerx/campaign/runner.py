@@ -24,7 +24,7 @@ from wringerx.campaign.store import DeviceNotes, Plan, Store
 from wringerx.campaign.summarising import Summariser
 from wringerx.campaign.summary import Summary
 from wringerx.campaign.threads import Threads
-from wringerx.campaign.worker import AnyEngine, new_engine, plan_of
+from wringerx.campaign.worker import AnyEngine, new_engine, plan_of, this_build
 from wringerx.errors import InputError, TargetError
 from wringerx.session.outcome import Outcome
 from wringerx.session.settings import Flags
@@ -120,6 +120,12 @@ class Runner:
         stored = store.summary()
         if (summary := judged(stored, self._campaign.limits)) != stored:
             store.finish(summary)
+        if (build := store.plan().build) != this_build():
+            warning = (
+                f"these results are from wringerx {build}, and this is {this_build()}; "
+                "--restart runs the campaign again"
+            )
+            return replace(summary, warnings=[*summary.warnings, warning])
         return summary
 
     def _prepare(self, stack: ExitStack, earlier: Store | None, scheduler: str | None) -> _Work:

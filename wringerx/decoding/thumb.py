@@ -5,6 +5,7 @@ leave out some registers that are written.
 """
 
 import re
+import threading
 from functools import cache
 from typing import Any
 
@@ -37,6 +38,9 @@ _FOREIGN = re.compile(
 _SPECIAL = {"primask": PRIMASK, "basepri": BASEPRI, "basepri_max": BASEPRI, "msp": MSP, "psp": PSP}
 _SPECIAL |= {"faultmask": FAULTMASK, "control": CONTROL}
 
+# Capstone keeps the state of an IT block, which would reach another thread's instruction.
+_disassembling = threading.Lock()
+
 
 @dataclass(frozen=True)
 class ThumbInstruction(Instruction):
@@ -52,7 +56,7 @@ def is_wide(first_halfword: int) -> bool:
 def decode(data: bytes, address: int) -> ThumbInstruction | None:
     """As it is outside an IT block."""
     size = 4 if is_wide(int.from_bytes(data[:2], "little")) else 2
-    found = next(_disassembler().disasm_lite(bytes(data[:size]), address, 1), None)
+    found = _disassemble(data[:size], address)
     if found is None:
         return None
     _, size, mnemonic, operands = found
@@ -83,13 +87,21 @@ def decode(data: bytes, address: int) -> ThumbInstruction | None:
 def any_cores_mnemonic(data: bytes) -> str | None:
     """None for what is undefined on every Cortex-M, and for `udf`, which is meant to be."""
     for is_v8 in (False, True):
-        for _, _, mnemonic, _ in _disassembler(is_v8).disasm_lite(bytes(data[:4]), 0, 1):
-            return None if mnemonic.startswith(("udf", "trap", "__brkdiv0")) else str(mnemonic)
+        if found := _disassemble(data[:4], 0, is_v8):
+            _, _, mnemonic, _ = found
+            return None if mnemonic.startswith(("udf", "trap", "__brkdiv0")) else mnemonic
     return None
 
 
+def _disassemble(
+    data: bytes, address: int, is_v8: bool = False
+) -> tuple[int, int, str, str] | None:
+    with _disassembling:
+        return next(_disassembler(is_v8).disasm_lite(bytes(data), address, 1), None)
+
+
 @cache
-def _disassembler(is_v8: bool = False) -> Any:
+def _disassembler(is_v8: bool) -> Any:
     import capstone  # It takes longer to import than many runs take in all.
 
     mode = capstone.CS_MODE_THUMB | capstone.CS_MODE_MCLASS | capstone.CS_MODE_V8 * is_v8

@@ -79,9 +79,12 @@ class Firmware:
             self._warnings.append(self.lack_of_types)
 
     @classmethod
-    def load(cls, path: Path) -> Firmware:
-        """An unchanged image that this thread has lately loaded is not parsed again."""
+    def load(cls, path: Path, is_shared: bool = True) -> Firmware:
+        """An unchanged image that this thread has lately loaded is not parsed again. One that is
+        to get names of its own must not be shared."""
         content = read_image(path := Path(path))
+        if not is_shared:
+            return cls(parse_elf(path, content))
         key = path, hashlib.sha256(content).digest()
         firmware = _recent.images.pop(key, None)
         # Damage is told of as it is met, so each user of such an image must meet it anew.

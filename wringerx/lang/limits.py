@@ -1,6 +1,7 @@
 """What keeps a script, however it is written, from taking long to compile."""
 
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -14,14 +15,16 @@ MAX_EXPANSION = 200_000  # forms, on top of one for each character of the script
 MAX_ENTRIES = 0xFFFF  # functions, rules or sources in a module, and values in a frame
 
 _PYTHON_FRAMES = 30_000
+_recursing = threading.RLock()  # All threads have one limit on recursion.
 
 
 @contextmanager
 def room_to_recurse() -> Iterator[None]:
     """The compiler recurses over its input, which the limits above keep within this."""
-    usual = sys.getrecursionlimit()
-    sys.setrecursionlimit(max(usual, _PYTHON_FRAMES))
-    try:
-        yield
-    finally:
-        sys.setrecursionlimit(usual)
+    with _recursing:
+        usual = sys.getrecursionlimit()
+        sys.setrecursionlimit(max(usual, _PYTHON_FRAMES))
+        try:
+            yield
+        finally:
+            sys.setrecursionlimit(usual)

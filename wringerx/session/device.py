@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from wringerx.analysis import Code
-from wringerx.chips import Chip, chip_for, fit_chip, load_chip, with_svd
+from wringerx.chips import Chip, chip_for, chip_names, fit_chip, load_chip, with_svd
 from wringerx.errors import InputError
 from wringerx.firmware import Firmware
 from wringerx.session.settings import Settings
@@ -19,7 +19,9 @@ def open_device(settings: Settings) -> Code:
         raise InputError(
             "no firmware is named", 'add (firmware "app.elf") to a script, or pass --elf app.elf'
         )
-    firmware = Firmware.load(settings.elf)
+    # Handlers take the names of the chip's vectors, which a user's file may choose freely.
+    is_built_in = not settings.chip or settings.chip.lower() in chip_names()
+    firmware = Firmware.load(settings.elf, is_shared=is_built_in)
     spans = tuple(_span(firmware, text) for text in settings.nv)
     code = _on_chip(firmware, load_chip(settings.chip) if settings.chip else None, spans)
     return Code(firmware, with_svd(code.chip, settings.svd)) if settings.svd else code
