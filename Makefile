@@ -8,25 +8,30 @@ NATIVE := $(sort $(shell find probe_fw/core wringerx/native -name '*.[ch]' -o -n
 ALL_C := $(sort $(shell find probe_fw wringerx examples tests $(wildcard benchmarks) -name '*.[ch]'))
 STRICT_C := -std=c11 -Wall -Wextra -Werror -I.
 
-.PHONY: demo test soak fuzz bench lint format warnings cortex-m4 probe sanitize clean FORCE
+.PHONY: demo test test-slow soak fuzz bench lint format warnings cortex-m4 probe sanitize clean FORCE
 .DELETE_ON_ERROR:
 
 demo: $(VENV)/installed $(VENV)/extension
 	"$(BIN)/wringerx" demo
 
 # The tests start Python many times, so it must keep its bytecode.
-PYTEST := PYTHONDONTWRITEBYTECODE= "$(BIN)/python" -m pytest -q -n auto --dist loadfile --no-loadscope-reorder
+PYTEST := PYTHONDONTWRITEBYTECODE= "$(BIN)/python" -m pytest -q -n auto --dist loadfile
+
+MARKED := not slow
 
 # The probe's image builds while pip works. If it cannot, the tests that need it say why.
 test:
 	@$(MAKE) probe > /dev/null 2>&1 & \
 		$(MAKE) --no-print-directory $(VENV)/dev $(VENV)/extension && wait
-	$(PYTEST) $(ARGS)
+	$(PYTEST) -m '$(MARKED)' $(ARGS)
+
+test-slow:
+	@$(MAKE) --no-print-directory test MARKED=slow
 
 EFFORT ?= 10
 
-soak: export WRINGERX_EFFORT = $(EFFORT)
-soak: test
+soak:
+	@WRINGERX_EFFORT=$(EFFORT) $(MAKE) --no-print-directory test MARKED=
 
 fuzz: $(VENV)/dev $(VENV)/extension
 	"$(BIN)/python" -m tests.fuzz $(ARGS)

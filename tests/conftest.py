@@ -1,4 +1,4 @@
-"""Which tests run, and in what order. With WRINGERX_REQUIRE_ORACLES, as in CI, a skip fails."""
+"""Which tests run. With WRINGERX_REQUIRE_ORACLES, as in CI, a skip fails."""
 
 import gc
 import os
@@ -51,9 +51,7 @@ def pytest_collection_modifyitems(items):
         if item.get_closest_marker("sparse"):
             variants[item.function].append(item)
     left_out = {item for group in variants.values() for item in _off_the_diagonal(group)}
-    slow_files = {item.path for item in items if item.get_closest_marker("slow")}
-    kept = (item for item in items if item not in left_out)
-    items[:] = sorted(kept, key=lambda item: item.path not in slow_files)
+    items[:] = (item for item in items if item not in left_out)
 
 
 def _off_the_diagonal(items):

@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from benchmarks import (
     campaigns,
     energy,
@@ -22,6 +24,8 @@ from benchmarks import (
 )
 from benchmarks.figures import Figure, table
 from tests.toolchain import require
+
+pytestmark = pytest.mark.slow
 
 
 def test_both_simulators_finish_the_workload_with_one_checksum(tmp_path):

@@ -25,6 +25,8 @@ from tests.sim.extended_cases import MEMORY, random_case
 from tests.toolchain import build_msp430
 from wringerx.native import lib
 
+pytestmark = pytest.mark.slow
+
 TICKING = "mov #WDTPW+WDTTMSEL+WDTCNTCL+BY_64, &WDTCTL\n mov #1, &SFRIE1\n"
 
 

@@ -13,6 +13,8 @@ from tests.session.mock_board import NEVER, MockBoard
 from wringerx.native import ffi
 from wringerx.session import session
 
+pytestmark = pytest.mark.slow
+
 TARGET = ("--target", "gdb://127.0.0.1:1")  # never reached: `boards` stands in for it
 ARM = "cortex-m0plus"
 

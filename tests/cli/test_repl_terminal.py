@@ -11,6 +11,8 @@ import pytest
 
 from tests.scripts import EXAMPLES
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).resolve().parents[2]
 PATIENCE = 120  # seconds
 UP, CTRL_C, CTRL_D = "\x1b[A", "\x03", "\x04"

@@ -24,6 +24,8 @@ from tests.docs.pages import SPECIAL_PAGES
 from tests.docs.reader import Page, follow
 from wringerx.errors import InputError
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("name", sorted({*PAGES, *SPECIAL_PAGES}))
 def test_the_examples_run_as_written(name, tmp_path):

@@ -11,6 +11,8 @@ from tests.probe.line_board import PluggedBoard
 from tests.toolchain import build_msp430
 from wringerx.chips import load_chip
 
+pytestmark = pytest.mark.slow
+
 TASKS = """
 #define KEPT __attribute__((noinline))
 NV volatile unsigned char next = 1;

@@ -17,6 +17,8 @@ from tests.scripts import EXAMPLES, run, session
 from wringerx.lang.values import to_json
 from wringerx.native import lib
 
+pytestmark = pytest.mark.slow
+
 PROTECTED = ("checkpoints", "tasks")
 each_runtime = pytest.mark.parametrize("runtime", RUNTIMES)
 each_benchmark = pytest.mark.parametrize("benchmark", BENCHMARKS)

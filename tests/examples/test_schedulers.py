@@ -10,6 +10,8 @@ from examples.build import EXAMPLES, SCHEDULERS, WARNINGS, build_avr_image
 from tests.scripts import outputs, run
 from wringerx.cli import main
 
+pytestmark = pytest.mark.slow
+
 FOLDER = EXAMPLES / "schedulers"
 TICK = 7_372_800 // 64  # cycles
 PERIODS = (12, 20, 40)  # ticks

@@ -16,6 +16,8 @@ from tests.firmware.compilers import compiler
 from tests.firmware.programs import random_program
 from tests.firmware.stepping import Novelty, answer, backtrace, in_turn, moments, read_local
 
+pytestmark = pytest.mark.slow
+
 # With the least share of values that must be given, of those which the program uses.
 TOOLS = {
     "msp430 -O0": 0.9,

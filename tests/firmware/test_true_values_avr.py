@@ -21,6 +21,8 @@ from wringerx.decoding.avr_code import SHARED_EPILOGUE, SHARED_PROLOGUE, TABLE_J
 from wringerx.firmware import Computed, InRegister
 from wringerx.isa import Flow, isa_for
 
+pytestmark = pytest.mark.slow
+
 # With the least share of values that must be given, of those which the program uses.
 TOOLS = {
     "gcc -O0": 0.8,

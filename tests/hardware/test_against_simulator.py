@@ -7,6 +7,8 @@ import pytest
 from tests.hardware.devices import SERVERS, device_on
 from tests.scripts import EXAMPLES
 
+pytestmark = pytest.mark.slow
+
 CHECKPOINTS = EXAMPLES / "checkpoints"
 
 STORES = """

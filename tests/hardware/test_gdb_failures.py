@@ -12,6 +12,8 @@ from tests.hardware.servers import qemu
 from wringerx.cli import main
 from wringerx.hardware import power_cycle
 
+pytestmark = pytest.mark.slow
+
 EARLY = '(on (call save_state) (output (hits)) (check "early" (> (hits) 1)))'
 
 

@@ -15,6 +15,8 @@ from tests.hardware.test_against_simulator import SCRIPTS, STORES, course
 from wringerx.remote import client
 from wringerx.remote.packets import frame
 
+pytestmark = pytest.mark.slow
+
 
 def both_ways(device, target, script):
     return (

@@ -23,6 +23,8 @@ from wringerx.native import ffi, lib
 from wringerx.remote import device as remote
 from wringerx.remote.channel import TcpChannel
 
+pytestmark = pytest.mark.slow
+
 
 @contextmanager
 def on_bench(folder, sources, *flags, core="cortex-m3"):
