@@ -83,7 +83,10 @@ class Chip:
     reserves_the_rest: bool = False  # of its peripheral regions, where it has no register
 
     def region_at(self, address: int) -> Region | None:
-        return next((r for r in self.regions if r.start <= address < r.end), None)
+        for region in self.regions:
+            if 0 <= address - region.start < region.size:
+                return region
+        return None
 
     @property
     def nv(self) -> list[tuple[int, int]]:

@@ -2,8 +2,7 @@
 
 import signal
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -19,7 +18,7 @@ class HostProbe(InProcess):
     """An exception cannot pass through C. It waits in `error`, and the core sees a failure."""
 
     def __init__(self, port: GdbPort, arena_size: int) -> None:
-        self.port = port
+        self.port, self._signals = port, _SignalsPutOff()
         self.error: BaseException | None = None
         functions = {name: getattr(lib, f"wx_host_{name}") for name in _FUNCTIONS}
         self._native, self._halting = ffi.new("wx_debug_port *", functions), ffi.new("wx_halting *")
@@ -28,29 +27,46 @@ class HostProbe(InProcess):
         super().__init__(ffi.cast("wx_target *", self._halting), arena_size)
 
     def send(self, data: bytes) -> None:
-        with _interrupts_put_off():
+        with self._signals:
             super().send(data)
 
+    def wait(self, seconds: float) -> bool:
+        with self._signals:  # To swap the handlers for each poll would take a tenth of its time.
+            return super().wait(seconds)
+
     def poll(self) -> bool:
-        with _interrupts_put_off():
+        with self._signals:
             return super().poll()
 
 
-@contextmanager
-def _interrupts_put_off() -> Iterator[None]:
-    """Ctrl-C in the middle of a packet would leave the server in a state that nobody knows."""
-    is_main = threading.current_thread() is threading.main_thread()
-    handlers = {n: one for n in _ENDINGS if is_main and callable(one := signal.getsignal(n))}
-    caught = []
-    for number in handlers:
-        signal.signal(number, lambda *arguments: caught.append(arguments))
-    try:
-        yield
-    finally:
+class _SignalsPutOff:
+    """Ctrl-C in the middle of a packet would leave the server in a state that nobody knows.
+    It is acted on when a block ends, an inner one too."""
+
+    def __init__(self) -> None:
+        self._depth = 0
+        self._handlers: dict[int, Callable[..., object]] | None = None
+        self._caught: list[tuple[Any, ...]] = []
+
+    def __enter__(self) -> None:
+        self._depth += 1
+        if self._handlers is None:
+            is_main = threading.current_thread() is threading.main_thread()
+            found = ((number, signal.getsignal(number)) for number in _ENDINGS if is_main)
+            self._handlers = {number: one for number, one in found if callable(one)}
+            for number in self._handlers:
+                signal.signal(number, lambda *arguments: self._caught.append(arguments))
+
+    def __exit__(self, *_: object) -> None:
+        self._depth -= 1
+        if self._handlers is None or (self._depth and not self._caught):
+            return
+        handlers, self._handlers = self._handlers, None
         for number, handler in handlers.items():
             signal.signal(number, handler)
-    for number, frame in caught:
-        handlers[number](number, frame)
+        caught, self._caught = self._caught, []
+        for number, frame in caught:
+            handlers[number](number, frame)
 
 
 def _read(port: GdbPort, _: Any, address: int, buffer: Any, size: int) -> bool:

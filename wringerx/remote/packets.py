@@ -6,6 +6,7 @@ from enum import Enum, auto
 LARGEST_PACKET = 0x4000
 
 _ESCAPE = 0x20  # what `}` flips in the byte after it
+_ACK = ord("+")
 _BETWEEN_PACKETS = re.compile(rb"[$+\-\x03]")
 _WHOLE_PACKET = re.compile(rb"\$([^$#]*)#([^$]{2})")
 _END_OF_DATA = re.compile(rb"[$#]")
@@ -67,7 +68,10 @@ class Decoder:
         found: list[bytes | Notice] = []
         at = 0
         while at < len(stream):
-            if self._data is None and (whole := _WHOLE_PACKET.match(stream, at)):
+            if self._data is None and stream[at] == _ACK:
+                found.append(Notice.ACK)
+                at += 1
+            elif self._data is None and (whole := _WHOLE_PACKET.match(stream, at)):
                 found.append(_checked(whole[1], whole[2], self._largest))
                 at = whole.end()
             elif stream[at] == ord("$"):

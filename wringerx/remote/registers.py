@@ -68,6 +68,9 @@ class Registers:
 
     def _fetch(self, number: int) -> int:
         if part := self._parts.get(number):
+            start = part.slot.offset + part.start
+            if len(data := self._read_all()[start : start + part.size]) == part.size:
+                return int.from_bytes(data, "little")
             return int.from_bytes(self._bytes(part.slot)[part.start :][: part.size], "little")
         name = self._isa.register_names[number]
         if name in _AVR_PAIRS:
