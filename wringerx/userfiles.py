@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import field
 from pathlib import Path
@@ -69,6 +69,16 @@ def cannot_read(path: Path, error: OSError | ValueError) -> InputError:
         f"cannot read {path}: {error.strerror or error}",
         "write / between folders, in place of a backslash" if is_from_windows else None,
     )
+
+
+def peek(path: Path, size: int) -> bytes:
+    """To tell a file's kind. It is empty for a pipe, which can be read only once, and for a file
+    that cannot be read: whoever reads that says why."""
+    with suppress(OSError):
+        if os.path.isfile(path):
+            with path.open("rb") as stream:
+                return stream.read(size)
+    return b""
 
 
 def read_start(path: Path, size: int) -> bytes:

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from wringerx.errors import InputError
+from wringerx.userfiles import peek
 
 FORMAT = 1
 APPLICATION_ID = int.from_bytes(b"WRXC", "big")
@@ -47,11 +48,7 @@ FROM fault_rows r
 
 
 def looks_like_a_store(path: Path) -> bool:
-    with suppress(OSError, ValueError):
-        if os.path.isfile(path):
-            with path.open("rb") as stream:
-                return stream.read(16) == b"SQLite format 3\0"
-    return False
+    return peek(path, 16) == b"SQLite format 3\0"
 
 
 class Database:

@@ -38,10 +38,6 @@ class Goal:
         return () if self.is_trigger else (Part(self.text, _truth(self.scheme)),)
 
 
-def source_text(form: Form) -> str:
-    return form.span.source.text[form.span.start : form.span.end]
-
-
 def _truth(scheme: str) -> str:
     return f"(if\n{scheme}\n#t #f)"  # on a line of its own, for an error to show
 
@@ -56,7 +52,7 @@ def parts_of(test: Form) -> tuple[Part, ...]:
         else:
             yield form
 
-    return tuple(dict.fromkeys(Part(str(one), _truth(source_text(one))) for one in leaves(test)))
+    return tuple(dict.fromkeys(Part(str(one), _truth(one.span.text)) for one in leaves(test)))
 
 
 def shown_parts(text: str, chip: Chip, leds: Sequence[Led]) -> tuple[Part, ...]:
@@ -65,7 +61,7 @@ def shown_parts(text: str, chip: Chip, leds: Sequence[Led]) -> tuple[Part, ...]:
         return goal_of(text, chip, leds, "--show").parts
     form = read_one("--show", text)
     scheme = (
-        f"(let ((value\n{source_text(form)}\n)) (cond ((boolean? value) value)"
+        f"(let ((value\n{form.span.text}\n)) (cond ((boolean? value) value)"
         " ((and (number? value) (inexact? value))\n"
         '(error "a float has too many values to be a state; compare it, as in (< x 1.5)")\n'
         ") (else (bitwise-ior value 0))))"
@@ -81,7 +77,7 @@ def goal_of(text: str, chip: Chip, leds: Sequence[Led], origin: str = "--how-to"
     if not _is_sentence(text):
         form = read_one(origin, text)
         is_trigger = keyword_of(form) in TRIGGER_KEYWORDS
-        return Goal(str(form), source_text(form), () if is_trigger else parts_of(form), is_trigger)
+        return Goal(str(form), form.span.text, () if is_trigger else parts_of(form), is_trigger)
     text = " ".join(text.split())
     if match := re.fullmatch(r"(\S+) is called", text):
         return Goal(text, f"(call {match[1]})", (), is_trigger=True)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from wringerx.analysis import Code
 from wringerx.chips.models import peripheral_model
 from wringerx.errors import InputError
-from wringerx.explaining.predicate import Goal, Part, source_text
+from wringerx.explaining.predicate import Goal, Part
 from wringerx.firmware import Function
 from wringerx.lang.compiler import Program, Script
 from wringerx.lang.effects import Effects
@@ -39,7 +39,7 @@ class Arming:
             is_function = isinstance(form, Identifier) and any(
                 one.name == form.name for one in code.firmware.functions()
             )
-            self._trigger = f"(call {form})" if is_function else source_text(form)
+            self._trigger = f"(call {form})" if is_function else form.span.text
 
     def invariant(self, name: str, test: str) -> str:
         return f"(invariant {name} {test} (from\n{self._trigger}\n))\n"

@@ -1,6 +1,5 @@
 """`profile`: which builds the files name, and their page."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +14,7 @@ from wringerx.report.junit import outcome_suite
 from wringerx.report.profile.document import comparison_document
 from wringerx.report.profile.terminal import comparison_lines
 from wringerx.session.settings import Flags
+from wringerx.userfiles import peek
 
 _ELF_MAGIC = b"\x7fELF"
 
@@ -69,14 +69,7 @@ def _group_files(paths: Sequence[Path]) -> list[tuple[list[Path], Path | None]]:
 
 
 def _is_elf(path: Path) -> bool:
-    try:
-        if os.path.isfile(path):  # and not a pipe, which can be read only once
-            with path.open("rb") as file:
-                if file.read(len(_ELF_MAGIC)) == _ELF_MAGIC:
-                    return True
-    except OSError:
-        pass  # Whoever reads it says why.
-    return path.suffix.lower() == ".elf"
+    return peek(path, len(_ELF_MAGIC)) == _ELF_MAGIC or path.suffix.lower() == ".elf"
 
 
 def _page(found: Comparison) -> bytes:

@@ -58,7 +58,7 @@ def _on(expander: Expander, form: ListForm, scope: Scope) -> Node:
 
 
 def _as_written(form: Form) -> str:
-    return " ".join(form.span.source.text[form.span.start : form.span.end].split())
+    return " ".join(form.span.text.split())
 
 
 def _only_fails_power(when: Form, body: Sequence[Form], scope: Scope) -> bool:

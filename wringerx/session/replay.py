@@ -21,7 +21,7 @@ from wringerx.session.session import Session
 from wringerx.session.settings import Settings, from_flags, settle
 from wringerx.supply.numbers import LARGEST_COUNT
 from wringerx.textfile import read_text
-from wringerx.userfiles import Copies, shortest_path
+from wringerx.userfiles import Copies, peek, shortest_path
 
 FORMAT = 1
 MAX_REPLAY_BYTES = 256 << 20
@@ -101,14 +101,7 @@ def beside(replay: Path, saved: Path | str) -> Path:
 
 
 def is_replay(path: Path) -> bool:
-    """By its start alone. A pipe is not looked into, since it can be read only once."""
-    if not os.path.isfile(path):
-        return False
-    try:
-        with path.open("rb") as file:
-            return _KIND.encode() in file.read(100)
-    except OSError:
-        return False
+    return _KIND.encode() in peek(path, 100)
 
 
 def _checksum(content: dict[str, Any]) -> str:

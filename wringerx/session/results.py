@@ -19,7 +19,7 @@ def named_outputs(calls: Iterable[tuple[Primitive, Sequence[Value]]]) -> list[Sh
         spans = [node.span for node in (call.arguments or ())[1:]]
         for index, value in enumerate(values):
             span = spans[index] if len(spans) == len(values) else None
-            name = " ".join(span.source.text[span.start : span.end].split()) if span else ""
+            name = " ".join(span.text.split()) if span else ""
             if not span or span.source.bundled or len(name) > _LONGEST_NAME:
                 name = "output"
             shown.append(Shown(name, write(value), to_json(value)))

@@ -275,8 +275,7 @@ class Session:
         )
         outcome.warnings += serial.unread_warnings(node, self._serial_inputs)
         outcome.warnings += device_warnings([node])
-        has_nv = any(region.kind == "nv" for region in self.code.chip.regions)
-        context = self.program.context
+        has_nv, context = bool(self.code.chip.nv), self.program.context
         if outcome.boots > 1 and not has_nv and context and "restore" in context.events:
             outcome.warnings.append(
                 f"no checkpoint can last, with no non-volatile memory; {nv_hint(self.code)}"

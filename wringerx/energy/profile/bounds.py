@@ -74,8 +74,7 @@ def read_pairs(pairs: Sequence[Sequence[str]]) -> list[Pair]:
 
 def _trigger_text(text: str) -> str:
     hint = "write an event's name, or a trigger in quotes, as '(call save_state)'"
-    span = read_one(_FLAG, text, "trigger", hint).span
-    return text[span.start : span.end]
+    return read_one(_FLAG, text, "trigger", hint).span.text
 
 
 def stopwatch_hooks(pairs: Sequence[Pair]) -> Iterator[Hook]:
