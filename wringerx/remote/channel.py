@@ -1,7 +1,9 @@
 """The bytes to and from a debug server, over TCP or a serial port."""
 
+import os
 import select
 import socket
+import time
 from contextlib import suppress
 from typing import Protocol
 
@@ -9,6 +11,7 @@ from wringerx.errors import TargetError
 
 _CONNECT_SECONDS = 10
 _MOST_BYTES = 1 << 16
+_PROMPT_SECONDS = 0.0003
 
 
 class LinkError(TargetError):
@@ -45,6 +48,7 @@ class TcpChannel:
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         # A server that sends its `+` alone would otherwise wait 40 ms for TCP's acknowledgement.
         self._quick_ack = getattr(socket, "TCP_QUICKACK", None)
+        self._is_prompt = False  # the last bytes came within `_PROMPT_SECONDS`
 
     def send(self, data: bytes) -> None:
         try:
@@ -56,7 +60,7 @@ class TcpChannel:
         try:
             if self._quick_ack:
                 self._socket.setsockopt(socket.IPPROTO_TCP, self._quick_ack, 1)
-            if not select.select([self._socket], [], [], max(seconds, 0))[0]:
+            if not self._wait(seconds):
                 return b""
             data = self._socket.recv(_MOST_BYTES)
         except OSError as error:
@@ -64,6 +68,19 @@ class TcpChannel:
         if not data:
             raise _lost("it closed the connection")
         return data
+
+    def _wait(self, seconds: float) -> bool:
+        """An emulator answers sooner than a sleeping core wakes, so it is waited for awake."""
+        began, sockets = time.monotonic(), [self._socket]
+        if self._is_prompt and hasattr(os, "sched_yield"):
+            while time.monotonic() - began < min(seconds, _PROMPT_SECONDS):
+                if select.select(sockets, [], [], 0)[0]:
+                    return True
+                os.sched_yield()  # The server may need this core.
+        left = max(began + seconds - time.monotonic(), 0)
+        has_come = bool(select.select(sockets, [], [], left)[0])
+        self._is_prompt = has_come and time.monotonic() - began < _PROMPT_SECONDS
+        return has_come
 
     def close(self) -> None:
         self._socket.close()
