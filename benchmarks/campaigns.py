@@ -2,6 +2,7 @@
 million."""
 
 import json
+import os
 import resource
 import subprocess
 import sys
@@ -22,6 +23,7 @@ MOST_MEMORY = 500e6
 _SOURCES = Path(__file__).resolve().parent / "workload"
 _SCRIPT = "(on finish (output checksum))"
 _VARIABLES = ["items", "checksum", "batches"]
+_BUFFER = 'variables = ["items"]'
 _AGREEMENT = 0.08  # between the shares of right results
 
 
@@ -40,6 +42,7 @@ def measure(
     samples: int = 100_000,
     peer_faults: int = 3000,
     many: int = 10_000_000,
+    repeats: int = 3,
 ) -> list[Figure]:
     elf = _build(folder, items)
     golden = run_script(elf, _SCRIPT, until="done")
@@ -74,8 +77,8 @@ def measure(
             rate >= least * peer_rate,
         )
 
-    _run(elf, 'variables = ["items"]\nsamples = 1', jobs=1)  # fills the cache of bytecode
-    whole = _run(elf, 'variables = ["items"]', jobs=1)
+    _run(elf, f"{_BUFFER}\nsamples = 1", jobs=1)  # fills the cache of bytecode
+    whole = _run(elf, _BUFFER, jobs=1)
     figures = [
         beside_unicorn(
             "flips in a buffer",
@@ -96,8 +99,11 @@ def measure(
             "flips in registers", sampled, unicorn_faults.flip_register, LEAST_FOR_REGISTERS
         )
     )
-    both = _run(elf, 'variables = ["items"]', jobs=2)
-    gain = whole.wall_seconds / both.wall_seconds
+    alone = both = float("inf")
+    for turn in range(repeats):
+        alone = min(alone, (_run(elf, _BUFFER, jobs=1) if turn else whole).wall_seconds)
+        both = min(both, _run(elf, _BUFFER, jobs=2).wall_seconds)
+    gain = alone / both
     output, peak = run_for_peak(_command(elf, f'areas = ["ram"]\nsamples = {many}', jobs=2))
     if json.loads(output)["faults"] != many:
         raise RuntimeError("the large campaign has another size than was asked for")
@@ -105,8 +111,8 @@ def measure(
         *figures,
         Figure(
             "the buffer on two cores",
-            f"{both.wall_seconds:.1f} s, {gain:.2f} times",
-            f"one core: {whole.wall_seconds:.1f} s",
+            f"{both:.1f} s, {gain:.2f} times",
+            f"one core: {alone:.1f} s",
             f"{LEAST_FOR_TWO_CORES} times or more",
             gain >= LEAST_FOR_TWO_CORES,
         ),
@@ -153,9 +159,19 @@ def _cpu_of_children() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
+def _keep_to_cores(count: int) -> None:
+    """Or a run with one job would write its store on a second core."""
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-count:])
+
+
 def _run(elf: Path, table: str, jobs: int) -> _Campaign:
     command, cpu, wall = _command(elf, table, jobs), _cpu_of_children(), time.monotonic()
     output = subprocess.run(
-        command, capture_output=True, check=True, env=caching_bytecode(elf.parent)
+        command,
+        capture_output=True,
+        check=True,
+        env=caching_bytecode(elf.parent),
+        preexec_fn=lambda: _keep_to_cores(jobs),
     ).stdout
     return _Campaign(json.loads(output), _cpu_of_children() - cpu, time.monotonic() - wall)

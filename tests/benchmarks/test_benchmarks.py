@@ -61,7 +61,7 @@ def test_a_hunt_takes_far_fewer_instructions_than_brute_force(tmp_path):
 
 def test_unicorn_agrees_on_how_many_flips_do_harm(tmp_path):
     buffer, *others = campaigns.measure(
-        tmp_path, items=16, samples=2000, peer_faults=500, many=5000
+        tmp_path, items=16, samples=2000, peer_faults=500, many=5000, repeats=1
     )
     assert buffer.beside.startswith("Unicorn: ")
     assert " experiments" in buffer.measured

@@ -9,7 +9,17 @@ from functools import cache, partial
 from typing import Any, NamedTuple
 
 from wringerx.campaign import feasibility
-from wringerx.campaign.faults import AREAS, DOUBTS, OUTCOMES, UNJUDGED, Chunk, Faults, Row, Settled
+from wringerx.campaign.faults import (
+    AREAS,
+    DOUBTS,
+    OUTCOMES,
+    UNJUDGED,
+    Chunk,
+    Faults,
+    Row,
+    Settled,
+    as_rows,
+)
 from wringerx.campaign.route import Trace
 from wringerx.campaign.row_replay import as_fault, detector_id, io_difference, replay_strike
 from wringerx.campaign.space import Space, space_of
@@ -235,7 +245,7 @@ class Engine:
                 return None
             raise MemoryError
         data = ffi.buffer(rows, count[0] * ffi.sizeof("wx_row"))
-        return Settled(chunk.number, experiments[0], list(map(Row._make, ROW.iter_unpack(data))))
+        return Settled(chunk.number, experiments[0], as_rows(ROW.iter_unpack(data)))
 
     def cancel(self) -> None:
         self._is_cancelled = True

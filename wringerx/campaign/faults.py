@@ -1,7 +1,9 @@
 """What a `[[faults]]` table asks for, and the units in which it is settled."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from itertools import repeat
 from typing import Literal, NamedTuple
 
 # Where several apply, the first wins.
@@ -90,6 +92,11 @@ class Row(NamedTuple):
     faults: int
     outcome: int  # its place in OUTCOMES, or UNJUDGED
     detector: int  # for the engine to name; or a `Doubt`
+
+
+def as_rows(records: Iterable[Sequence[int]]) -> list[Row]:
+    """Unlike `Row._make`, it runs no Python for a row."""
+    return list(map(tuple.__new__, repeat(Row), records))
 
 
 class Settled(NamedTuple):

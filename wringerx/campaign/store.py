@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 import msgspec
 
 from wringerx.campaign.database import Database
-from wringerx.campaign.faults import OUTCOMES, Row
+from wringerx.campaign.faults import OUTCOMES, Row, as_rows
 from wringerx.campaign.inputs import Inputs, Recipe
 from wringerx.campaign.summary import Group, HuntSummary, RealDevice, Summary
 from wringerx.errors import InputError
@@ -193,7 +193,7 @@ class Store:
             if _checksum(head, rows) != checksum:
                 raise self._file.damaged(f"the rows of chunk {number} are not as they were stored")
             if rows:
-                yield list(map(Row._make, rows))
+                yield as_rows(rows)
 
     def row(self, id: int) -> Row | None:
         found = self._query(f"SELECT {_ROW} FROM fault_rows WHERE id = ?", id)
