@@ -1,5 +1,6 @@
 """Writes the files that users ask for, and refuses beforehand those that would lose something."""
 
+import errno
 import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -67,5 +68,9 @@ def check_writable(flag: str, path: Path) -> None:
         raise InputError(
             f"{flag}: cannot write in {folder}", "choose a folder that you can write in"
         )
-    if len(os.fsencode(path.name)) > os.pathconf(folder, "PC_NAME_MAX"):
-        raise InputError(f"{flag}: the file's name is too long", "choose a shorter one")
+    try:
+        os.lstat(folder / path.name)
+    except OSError as error:
+        if error.errno == errno.ENAMETOOLONG:
+            message = f"{flag}: the file's name is too long"
+            raise InputError(message, "choose a shorter one") from None

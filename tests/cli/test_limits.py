@@ -10,6 +10,8 @@ import unicodedata
 import pytest
 
 from tests.scripts import EXAMPLES
+from tests.toolchain import build_cortex_m
+from wringerx import load
 from wringerx.campaign.file import read_campaign
 from wringerx.cli import main
 from wringerx.cli.repl import opening
@@ -128,3 +130,30 @@ def test_a_name_that_the_locale_cannot_hold_is_an_error(tmp_path):
     command = [sys.executable, "-m", "wringerx", "campaign", "run", tmp_path / "c.toml"]
     done = subprocess.run(command, env=os.environ | locale, capture_output=True, check=False)
     assert done.returncode == 2 and b"set PYTHONUTF8=1" in done.stderr
+
+
+FLOOD = """
+static char line[1025];
+volatile unsigned lines = 1024;
+__attribute__((noinline)) void done(void) { __asm volatile(""); }
+static void say(const char *text) {
+    register int call __asm("r0") = 4;
+    register const char *argument __asm("r1") = text;
+    __asm volatile("bkpt 0xab" : "+r"(call) : "r"(argument) : "memory");
+}
+int main(void) {
+    for (volatile int i = 0; i < 1024; i++) line[i] = 'x';
+    while (lines--) say(line);
+    say(MORE);
+    done();
+    for (;;) {}
+}
+"""
+
+
+@pytest.mark.parametrize("more", ["", "!"])
+def test_serial_output_is_kept_up_to_its_limit(tmp_path, more):
+    elf = build_cortex_m(tmp_path, FLOOD.replace("MORE", f'"{more}"'))
+    report = load(elf=elf, text="(on finish (output 1))", until="done").json
+    assert report["serial"] == {"semihosting": "x" * 2**20}
+    assert ["lacks 1 byte at" in text for text in report["warnings"]] == [True] * len(more)

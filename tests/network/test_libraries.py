@@ -262,3 +262,23 @@ def test_a_wrong_use_names_its_cause(tmp_path, script, message):
 def test_importing_with_no_network_says_how_to_get_one():
     with pytest.raises(WringerxError, match=r"needs a network(?s:.*)pass --network"):
         load(text="(import (wringerx ping))", elf=GOSSIP)
+
+
+@pytest.mark.parametrize("size", [0, 102, 103])
+def test_values_are_collected_up_to_their_limit_of_size(tmp_path, size):
+    """Through another node, and for long enough that the frames' numbers take more bytes."""
+    script = f"""(import (wringerx collection))
+    (define collect!
+      (collection ('route 'value 'answer) (= node-id 0)
+        (lambda (value) (output (+ (* 1000 (bytevector-length value)) (first-byte value))))
+        (lambda () #f)))
+    (define (first-byte value) (if (zero? {size}) 0 (bytevector-u8-ref value 0)))
+    (when (= node-id 2)
+      (on (after (ms 1)) (do ((n 0 (+ n 1))) ((= n 100)) (collect! (make-bytevector {size} n)))))"""
+    network = file(3, shaped("line"))
+    if size > 102:
+        with pytest.raises(WringerxError, match="at most 102 bytes, not 103"):
+            run(tmp_path, network, script)
+        return
+    expected = {1000 * size + n for n in range(100 if size else 1)}
+    assert set(outputs(run(tmp_path, network, script))[0]) == expected

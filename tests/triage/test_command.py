@@ -143,3 +143,15 @@ def test_it_learns_and_judges_through_qemu(tmp_path, monkeypatch, capsys):
         0,
     )
     assert "bit 28" in document["evidence"][0]["text"]
+
+
+def test_a_log_that_is_cut_short_is_no_pass_and_is_learnt_with_a_warning(triage):
+    halt = "(on (nth 6 (call sensor_read)) (halt!))"
+    assert triage("io.scm --record cut.log -e", halt)[0] == 4
+    code, judged = triage("cut.log --baseline a.baseline")
+    assert (code, judged["complete"]) == (4, False)
+    assert triage("io.scm --record whole.log")[0] == 0
+    for logs, warnings in (("whole.log", 0), ("whole.log cut.log", 1)):
+        code, learnt = triage(f"{logs} --learn b.baseline")
+        found = [text for text in learnt["warnings"] if text.startswith("cut.log ended early")]
+        assert (code, len(found)) == (0, warnings)

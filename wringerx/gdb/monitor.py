@@ -2,6 +2,7 @@
 
 from wringerx.errors import WringerxError
 from wringerx.gdb.device import Device
+from wringerx.session.serial import dropped_warnings
 
 _HELP = """\
 monitor (EXPRESSION)  evaluate Scheme, or define a predicate; a firmware name alone is shown
@@ -55,7 +56,7 @@ def _show_serial(device: Device) -> None:
     for port, data in sent.items():
         lines = data.decode(errors="backslashreplace").splitlines()
         device.say("\n".join(f"{port}: {line}" for line in lines))
-    if dropped:
-        device.say(f"the last {dropped:,} bytes are not kept")
+    for warning in dropped_warnings(dropped):
+        device.say(warning)
     if not sent:
         device.say("nothing has been sent")

@@ -8,7 +8,7 @@ from wringerx.chips.models import peripheral_model
 from wringerx.errors import InputError
 from wringerx.records import dataclass
 from wringerx.session.node import Node
-from wringerx.spelling import listing
+from wringerx.spelling import counted, listing
 from wringerx.userfiles import read_start
 
 MAX_INPUT_BYTES = 16 << 20
@@ -61,3 +61,8 @@ def unread_warnings(node: Node, inputs: Sequence[SerialInput]) -> Iterator[str]:
                 f"the firmware did not receive the last {unread:,} of the {len(one.data):,} bytes "
                 f"of {one.path}"
             )
+
+
+def dropped_warnings(dropped: int) -> list[str]:
+    text = f"the serial output is cut at its limit, and lacks {counted(dropped, 'byte')} at its end"
+    return [text] * bool(dropped)

@@ -270,9 +270,7 @@ class Session:
 
     def note_simulator(self, node: Node, outcome: Outcome) -> None:
         outcome.serial, dropped = node.simulator.serial_output()
-        outcome.warnings += [f"the last {dropped:,} bytes of serial output are not kept"] * bool(
-            dropped
-        )
+        outcome.warnings += serial.dropped_warnings(dropped)
         outcome.warnings += serial.unread_warnings(node, self._serial_inputs)
         outcome.warnings += device_warnings([node])
         has_nv, context = bool(self.code.chip.nv), self.program.context

@@ -16,7 +16,7 @@ from wringerx.session.playback import Playback
 from wringerx.session.replay import is_replay, open_replay
 from wringerx.session.session import Session
 from wringerx.session.settings import Settings
-from wringerx.spelling import listing
+from wringerx.spelling import listing, phrase
 from wringerx.triaging import baseline as baselines
 from wringerx.triaging.baseline import Baseline
 from wringerx.triaging.log import Image, Log, is_log, read_log, write_log
@@ -100,7 +100,19 @@ def _from_files(result: Triaged, files: Sequence[Path], flags: dict[str, Any]) -
 
 def _learn(result: Triaged, logs: Iterator[tuple[str, Log]]) -> None:
     assert result.request.learn
-    result.baseline = baselines.learn(logs)
+    cut: list[str] = []
+
+    def noting_cuts() -> Iterator[tuple[str, Log]]:
+        for name, log in logs:
+            cut.extend([name] * (log.ending.kind == "cut"))
+            yield name, log
+
+    result.baseline = baselines.learn(noting_cuts())
+    if cut:
+        result.warnings.append(
+            f"{phrase(cut, most=2)} ended early: what would have followed is not learnt, and a "
+            "failure there is not seen"
+        )
     baselines.write_baseline(result.request.learn, result.baseline)
 
 
