@@ -186,3 +186,18 @@ def test_it_is_a_node_of_a_network(tmp_path, wringerx):
             links = [{{ shape = "line", rssi = -81 }}]""")
         code, result = wringerx("load", "-e", script, "--network", file, "--flash")
     assert (code, result["outputs"]) == (0, [1, -81, [2.5, [9]], -70])
+
+
+def test_a_full_arena_is_named_and_the_probe_serves_the_next_script(wringerx, tmp_path):
+    device = cortex_m(tmp_path, is_fixed=True)
+    keep = "(define b (make-bytevector {} 7)) (on boot (output (bytevector-length b)) (finish!))"
+    leak = "(on boot (let more ((all '())) (more (cons (make-bytevector 500 0) all))))"
+    too_long = "".join(f"(on boot (output #u8({f'{n} ' * 4000})))" for n in range(8))
+    with device.wired() as board:
+        for script in (keep.format(14_000), leak, too_long):
+            code, result = wringerx("load", "-e", script, *device.flags(board))
+            assert code == 2 and "arena" in result["error"], result
+            assert "use a GDB server" in result["error"]
+        code, result = wringerx("load", "-e", keep.format(12_000), *device.flags(board))
+        assert (code, result["outputs"]) == (0, [12_000])
+        assert is_left_powered(board)
