@@ -107,7 +107,8 @@ IMAGE := build/probe/$(BOARD)
 IMAGE_SOURCES := $(CORE) $(PORTABLE) $(wildcard probe_fw/boards/*.c probe_fw/boards/$(BOARD)/*.c)
 # The image only just fits. Each of these has been measured to make it smaller.
 SMALLEST := -flto -flto-partition=one -fno-inline-functions-called-once -fno-move-loop-invariants \
-	-fno-tree-loop-im -fno-schedule-insns2 -fno-expensive-optimizations -fno-section-anchors
+	-fno-tree-loop-im -fno-schedule-insns2 -fno-expensive-optimizations -fno-section-anchors \
+	-fno-if-conversion -fno-partial-inlining -fno-guess-branch-probability
 
 probe: $(IMAGE).bin
 

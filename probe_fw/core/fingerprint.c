@@ -39,11 +39,12 @@ static uint64_t of_triggers(wx_probe *probe) {
          tear < state->watches.tears + state->watches.tear_count; tear++) {
         hash = wx_mix(hash, (uint64_t)tear->scalar.start << 9 |
                                 (uint32_t)tear->is_interrupted << 8 | tear->stored);
-        hash = wx_mix(wx_mix(hash, tear->deadline - now), now - tear->last_store);
+        hash = wx_mix(hash, tear->deadline - now);
     }
     for (uint32_t i = 0; i < state->sites.tail_jump_count; i++) {
         wx_tail_jump jump = state->sites.tail_jumps[i];
-        hash = wx_mix(wx_mix(hash, jump.sp), (uint32_t)jump.slot << WX_SLOT_SHIFT | jump.source);
+        hash = wx_mix(hash, (uint64_t)jump.frame << 32 | jump.link);
+        hash = wx_mix(hash, (uint32_t)jump.slot << WX_SLOT_SHIFT | jump.source);
     }
     WX_EACH_SOURCE(source, module, probe) {
         hash = wx_mix(hash, source->loops);

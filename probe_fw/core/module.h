@@ -39,7 +39,9 @@ typedef struct {
     uint16_t source;
     uint16_t skipped; /* bit N: it does not count if the top four bits of `status` are N */
     uint8_t kind, placement, status;
-    uint8_t base, index, shift, size, ignored_bits; /* of the address */
+    /* Of an access's address. A return or a tail jump has its frame at SP plus `size`, and its
+     * return address in the register `base`, or with none in the frame. */
+    uint8_t base, index, shift, size, ignored_bits;
     bool wraps, patched;
     uint8_t original[WX_MAX_PATCH];
 } wx_site;

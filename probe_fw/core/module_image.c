@@ -134,14 +134,15 @@ static void unpack_sites(unpacker *u) {
         require(u, site.kind <= WX_SITE_WRITE);
         site.placement = (uint8_t)number(u, WX_PLACED_BY_PATCH);
         require(u, site.placement != WX_PLACED_BY_STEPPING || u->header.stepping);
-        if (site.kind < WX_SITE_READ) {
+        if (site.kind < WX_SITE_READ)
             site.source = source_number(u);
-        } else {
+        if (site.kind >= WX_SITE_RETURN) {
             site.base = (uint8_t)number(u, WX_NO_REGISTER);
             require(u, site.base == WX_NO_REGISTER || site.base < u->capabilities->register_count);
             site.size = (uint8_t)number(u, UINT8_MAX);
-            site.ignored_bits = (uint8_t)number(u, UINT8_MAX);
         }
+        if (site.kind >= WX_SITE_READ)
+            site.ignored_bits = (uint8_t)number(u, UINT8_MAX);
         if (site.kind != WX_SITE_BEFORE)
             site.operand = number(u, UINT32_MAX);
         if (kind & WX_SITE_INDEXED) {

@@ -3,6 +3,7 @@
 #define WX_PATCH_H
 
 #include "probe.h"
+#include "tear.h"
 
 #define WX_EVERYWHERE ((wx_range){0, UINT32_MAX})
 
@@ -19,6 +20,8 @@ static inline bool wx_read_device(wx_probe *probe, uint32_t address, uint8_t *by
         return false;
     if (WX_IF_SIMULATED(probe->state.sites.patched.size))
         wx_hide_patches(probe, (wx_range){address, size}, bytes);
+    if (probe->state.watches.overwritten.scalar.size)
+        wx_tears_rewind(probe, (wx_range){address, size}, bytes);
     return true;
 }
 

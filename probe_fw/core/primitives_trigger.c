@@ -3,6 +3,7 @@
 #include "number.h"
 #include "primitives.h"
 #include "report.h"
+#include "site.h"
 #include "timer.h"
 #include "vm.h"
 #include "watch.h"
@@ -47,6 +48,15 @@ WX_PRIMITIVE(fire_next) {
     if (!source)
         return WX_ABORT;
     probe->state.watches.faulted = source->faulted = true;
+    return WX_UNSPECIFIED;
+}
+
+/* (%leave-frame! offset): the frame is at SP plus the offset. */
+WX_PRIMITIVE(leave_frame) {
+    wx_sites_return_in_place(
+        probe,
+        wx_count_value(args[0]) +
+            probe->target->get_register(probe->target, probe->target->capabilities.sp_register));
     return WX_UNSPECIFIED;
 }
 

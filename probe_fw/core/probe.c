@@ -160,15 +160,14 @@ static void heed_supply(wx_probe *probe, wx_supply_news news) {
         stop_running(probe, WX_STOPPED_SUPPLY, news);
 }
 
-static void handle_stop(wx_probe *probe, const wx_stop *stop, wx_accesses *accesses, bool fired) {
+static void handle_stop(wx_probe *probe, const wx_stop *stop, const wx_accesses *accesses,
+                        bool fired) {
     switch (stop->reason) {
     case WX_STOP_INTERRUPT:
         wx_tears_note_interrupt(probe, stop->detail);
         __attribute__((fallthrough));
     case WX_STOP_LIMIT:
     case WX_STOP_ACCESS:
-        for (uint32_t i = 0; i < stop->access_count; i++)
-            wx_add_access(accesses, &stop->accesses[i]);
         instant_after(probe, accesses, fired, stop->clock.instructions);
         break;
     case WX_STOP_BREAKPOINT:
@@ -271,6 +270,8 @@ static void run_device(wx_probe *probe) {
         wx_sites_predict(probe, pc, &accesses);
         wx_lift_patches(probe, (wx_range){pc, 1});
     }
+    if (probe->state.watches.tear_count)
+        wx_tears_remember(probe);
     target->run(target, &request, &stop);
     uint64_t executed = stop.clock.instructions - run->clock.instructions;
     if (alone)
@@ -296,12 +297,14 @@ static void run_device(wx_probe *probe) {
         begin_failing(probe, words_kept);
         return;
     }
-    bool fired = false;
-    if (alone && executed && stop.last_pc == pc)
-        fired = wx_sites_after(probe, pc, sp, stop.pc);
-    else /* nothing was predicted, or a handler has put the device to sleep */
+    bool has_run_alone = alone && executed && stop.last_pc == pc;
+    if (!has_run_alone) /* nothing was predicted, or a handler has put the device to sleep */
         accesses.count = 0;
-    handle_stop(probe, &stop, &accesses, fired);
+    for (uint32_t i = 0; i < stop.access_count; i++)
+        wx_add_access(&accesses, &stop.accesses[i]);
+    if (probe->state.watches.tear_count)
+        wx_tears_judge_overwritten(probe, &accesses);
+    handle_stop(probe, &stop, &accesses, has_run_alone && wx_sites_after(probe, pc, sp, stop.pc));
 }
 
 static void go_on_powered(wx_probe *probe) {

@@ -117,7 +117,8 @@ typedef enum {
     WX_SITE_LOOP,   /* may go to the source's BEFORE site at `operand`, which then does not count */
     WX_SITE_RETURN, /* returns, unless it goes to `operand` */
     WX_SITE_TAIL_JUMP,     /* leaves the function, unless it goes to `operand` */
-    WX_SITE_SHARED_RETURN, /* as RETURN, but counts only after a TAIL_JUMP */
+    WX_SITE_TAIL_CALL,     /* the same, with the stack as it was on entry */
+    WX_SITE_SHARED_RETURN, /* as RETURN, but counts only after one of those two */
     WX_SITE_READ,
     WX_SITE_WRITE,
 } wx_site_kind;

@@ -17,6 +17,9 @@ static void send_fault(wx_probe *probe, const wx_fault *fault) {
 static bool change_memory(wx_probe *probe, const wx_fault *fault) {
     wx_target *target = probe->target;
     uint8_t bytes[sizeof fault->mask];
+    wx_range *rewound = &probe->state.watches.overwritten.scalar;
+    if (wx_overlap(*rewound, (wx_range){fault->address, fault->size}))
+        rewound->size = 0; /* a fault strikes the device as it is */
     if (fault->size > UINT32_MAX - fault->address ||
         !wx_read_device(probe, fault->address, bytes, fault->size))
         return false;

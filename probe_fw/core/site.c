@@ -75,42 +75,82 @@ void wx_sites_predict(wx_probe *probe, uint32_t pc, wx_accesses *accesses) {
     }
 }
 
-/* Ends the tail jumps of one function that a return with this SP completes. */
-static bool end_tail_jumps(wx_site_state *state, wx_tail_jump at) {
-    uint32_t kept = 0, count = state->tail_jump_count;
-    for (uint32_t i = 0; i < count; i++) {
-        wx_tail_jump jump = state->tail_jumps[i];
-        if (jump.slot != at.slot || jump.source != at.source || jump.sp > at.sp)
-            state->tail_jumps[kept++] = jump;
-    }
-    state->tail_jump_count = kept;
-    return kept < count;
+/* A Cortex-M's handler returns through such a link, and PC never holds it. */
+#define FIRST_EXCEPTION_RETURN 0xF0000000u
+
+/* Enough of the return address to tell calls apart, and never 0. */
+static uint32_t link_at(wx_probe *probe, const wx_site *site, uint32_t frame) {
+    wx_target *target = probe->target;
+    uint8_t bytes[2] = {0};
+    if (site->base != WX_NO_REGISTER)
+        return target->get_register(target, site->base) | 1;
+    wx_read_device(probe, frame + target->capabilities.data_base, bytes, sizeof bytes);
+    return 1u << 16 | (uint32_t)bytes[1] << 8 | bytes[0];
 }
 
-static void begin_tail_jump(wx_site_state *state, wx_tail_jump jump) {
-    end_tail_jumps(state, jump);
+/* A call has one frame. A jump into a shared epilogue is made from somewhere below that. */
+static bool is_over_at(const wx_tail_jump *jump, uint32_t frame) {
+    return jump->link ? jump->frame == frame : jump->frame <= frame;
+}
+
+static void drop_tail_jump(wx_site_state *state, uint32_t index) {
+    __builtin_memmove(state->tail_jumps + index, state->tail_jumps + index + 1,
+                      (--state->tail_jump_count - index) * sizeof(wx_tail_jump));
+}
+
+/* Ends one function's tail jumps whose frame this site leaves. True if it returns for one: another
+ * call can have taken the frame, after a `longjmp`. */
+static bool end_tail_jumps(wx_probe *probe, const wx_site *site, const wx_tail_jump *here) {
+    wx_site_state *state = &probe->state.sites;
+    bool returns = false;
+    for (uint32_t i = state->tail_jump_count; i--;) {
+        const wx_tail_jump *jump = &state->tail_jumps[i];
+        if (jump->slot != here->slot || jump->source != here->source ||
+            !is_over_at(jump, here->frame))
+            continue;
+        returns |= !jump->link || jump->link >= FIRST_EXCEPTION_RETURN ||
+                   jump->link == link_at(probe, site, here->frame);
+        drop_tail_jump(state, i);
+    }
+    return returns;
+}
+
+static void begin_tail_jump(wx_site_state *state, const wx_tail_jump *jump) {
     if (state->tail_jump_count == WX_MAX_TAIL_JUMPS)
-        __builtin_memmove(state->tail_jumps, state->tail_jumps + 1,
-                          --state->tail_jump_count * sizeof jump);
-    state->tail_jumps[state->tail_jump_count++] = jump;
+        drop_tail_jump(state, 0);
+    state->tail_jumps[state->tail_jump_count++] = *jump;
 }
 
 bool wx_sites_after(wx_probe *probe, uint32_t pc, uint32_t sp, uint32_t next_pc) {
-    wx_site_state *state = &probe->state.sites;
     bool fired = false;
     WX_EACH_SITE_AT(site, module, probe, pc) {
-        wx_tail_jump here = {sp, (uint16_t)module->slot, site->source};
         if (site->kind == WX_SITE_LOOP && next_pc == site->operand)
             source_of(module, site)->loops++;
-        else if (next_pc == site->operand || is_skipped(probe, site))
+        if (site->kind < WX_SITE_RETURN || site->kind > WX_SITE_SHARED_RETURN ||
+            next_pc == site->operand || is_skipped(probe, site))
             continue;
-        else if (site->kind == WX_SITE_TAIL_JUMP)
-            begin_tail_jump(state, here);
-        else if (site->kind == WX_SITE_RETURN || site->kind == WX_SITE_SHARED_RETURN)
-            if (end_tail_jumps(state, here) || site->kind == WX_SITE_RETURN)
-                fired = wx_fire(probe, source_of(module, site));
+        wx_tail_jump here = {sp + site->size, 0, (uint16_t)module->slot, site->source};
+        bool returns = end_tail_jumps(probe, site, &here);
+        if (site->kind == WX_SITE_TAIL_CALL)
+            here.link = link_at(probe, site, here.frame);
+        if (site->kind == WX_SITE_TAIL_CALL || site->kind == WX_SITE_TAIL_JUMP)
+            begin_tail_jump(&probe->state.sites, &here);
+        else if (returns || site->kind == WX_SITE_RETURN)
+            fired = wx_fire(probe, source_of(module, site));
     }
     return fired;
+}
+
+void wx_sites_return_in_place(wx_probe *probe, uint32_t frame) {
+    wx_site_state *state = &probe->state.sites;
+    for (uint32_t i = state->tail_jump_count; i--;) {
+        const wx_tail_jump *jump = &state->tail_jumps[i];
+        if (!is_over_at(jump, frame))
+            continue;
+        wx_source *sources = WX_TABLE(wx_source, wx_module_in(probe, jump->slot), sources);
+        probe->state.watches.faulted = sources[jump->source].faulted = true;
+        drop_tail_jump(state, i);
+    }
 }
 
 void wx_sites_boot(wx_probe *probe) {
@@ -122,9 +162,7 @@ void wx_sites_boot(wx_probe *probe) {
 
 void wx_forget_tail_jumps(wx_probe *probe, uint32_t slot) {
     wx_site_state *state = &probe->state.sites;
-    uint32_t kept = 0;
-    for (uint32_t i = 0; i < state->tail_jump_count; i++)
-        if (state->tail_jumps[i].slot != slot)
-            state->tail_jumps[kept++] = state->tail_jumps[i];
-    state->tail_jump_count = kept;
+    for (uint32_t i = state->tail_jump_count; i--;)
+        if (state->tail_jumps[i].slot == slot)
+            drop_tail_jump(state, i);
 }

@@ -10,6 +10,7 @@ enum {
     WX_MAX_TEARS = 20, /* a tear lasts about 16 instructions, and most make one at most */
     WX_MAX_FOLLOWED = 64,
     WX_MAX_TOUCHED = 2 * WX_MAX_ACCESSES + WX_MAX_TEARS,
+    WX_LARGEST_SCALAR = 8,
     WX_MAX_TAIL_JUMPS = 8,
     WX_MAX_TALLIES = 32,
     WX_RECENT_FAULTS = 4,
@@ -38,8 +39,8 @@ typedef struct {
 /* A scalar of which only some bytes have been stored. */
 typedef struct {
     wx_range scalar;
-    uint64_t last_store, deadline; /* in instructions */
-    uint64_t interrupted_at;
+    uint64_t deadline, interrupted_at; /* in instructions */
+    uint8_t before[WX_LARGEST_SCALAR]; /* its bytes, while the device runs */
     uint32_t pc, resumes_at;
     uint8_t stored;
     bool is_interrupted;
@@ -50,12 +51,13 @@ typedef struct {
     uint64_t unseen_writes;
     bool polling, faulted, mended;
     wx_tear tears[WX_MAX_TEARS];
-    wx_range touched[WX_MAX_TOUCHED];   /* copies are brought up to date after the instant */
+    wx_tear overwritten;              /* reads give this one's earlier bytes, within its instant */
+    wx_range touched[WX_MAX_TOUCHED]; /* copies are brought up to date after the instant */
     wx_range followed[WX_MAX_FOLLOWED]; /* what WILD rules have read: a ring */
 } wx_watch_state;
 
 typedef struct {
-    uint32_t sp;
+    uint32_t frame, link; /* as site.c reads them. A link of 0 is not known */
     uint16_t slot, source;
 } wx_tail_jump;
 

@@ -1,19 +1,19 @@
 #include "tear.h"
 
-#include "watch.h"
+#include "instant.h"
+#include "patch.h"
 
 /* In instructions. An interrupt that switches threads may never come back. */
 enum { PATIENCE = 16, LONGEST_INTERRUPT = 10000 };
-enum { LARGEST_SCALAR = 8 };
 
 /* The scalar of one watch that holds a byte, or just that byte. */
 static wx_range scalar_in(wx_module *module, const wx_source *source, uint32_t address) {
     if (!(source->flags & WX_WATCH_JOINS) || !source->aimed || !wx_contains(source->place, address))
         return (wx_range){address, 1};
     uint32_t start = address - source->place.start, end = start + 1;
-    while (start && end - start < LARGEST_SCALAR && wx_continues_scalar(module, source, start))
+    while (start && end - start < WX_LARGEST_SCALAR && wx_continues_scalar(module, source, start))
         start--;
-    while (end - start < LARGEST_SCALAR && wx_continues_scalar(module, source, end))
+    while (end - start < WX_LARGEST_SCALAR && wx_continues_scalar(module, source, end))
         end++;
     return (wx_range){source->place.start + start, end - start};
 }
@@ -71,20 +71,14 @@ static wx_tear *open_tear(wx_probe *probe, wx_range scalar) {
     return &watches->tears[watches->tear_count++];
 }
 
-static void extend(wx_tear *tear, uint8_t stored, uint64_t now) {
-    /* A counter whose high half is stored only on a carry stays torn. The wait then ends just
-     * before its next store is due, since it could otherwise end in the middle of a carry. */
-    uint64_t period = now - tear->last_store;
-    uint64_t wait = stored & ~tear->stored ? PATIENCE : wx_least(period - (period > 0), PATIENCE);
-    if (now + wait > tear->deadline)
-        tear->deadline = now + wait;
+static void extend(wx_probe *probe, wx_tear *tear, uint8_t stored) {
+    tear->deadline = probe->state.run.clock.instructions + PATIENCE;
     tear->stored |= stored;
-    tear->last_store = now;
+    tear->pc = probe->state.run.pc;
 }
 
-void wx_tears_note_store(wx_probe *probe, wx_range store, uint32_t pc) {
+void wx_tears_note_store(wx_probe *probe, wx_range store) {
     wx_watch_state *watches = &probe->state.watches;
-    uint64_t now = probe->state.run.clock.instructions;
     /* Only the scalars at the two ends of a store can be covered in part. */
     wx_range scalar = {0, 0};
     for (uint32_t end = 0; end < 2; end++) {
@@ -99,8 +93,7 @@ void wx_tears_note_store(wx_probe *probe, wx_range store, uint32_t pc) {
         wx_tear *tear = &watches->tears[i];
         if (!wx_overlap(tear->scalar, store))
             continue;
-        extend(tear, bytes_stored(tear->scalar, store), now);
-        tear->pc = pc;
+        extend(probe, tear, bytes_stored(tear->scalar, store));
         if (tear->stored == bytes_stored(tear->scalar, tear->scalar))
             end_tear(probe, i);
     }
@@ -108,7 +101,7 @@ void wx_tears_note_store(wx_probe *probe, wx_range store, uint32_t pc) {
 
 void wx_tears_note_scalar(wx_probe *probe, wx_range scalar) {
     const wx_watch_state *watches = &probe->state.watches;
-    if (scalar.size > LARGEST_SCALAR || has_tear(watches, scalar))
+    if (scalar.size > WX_LARGEST_SCALAR || has_tear(watches, scalar))
         return;
     uint8_t stored = 0;
     for (uint32_t i = 0; i < watches->touched_count; i++)
@@ -116,9 +109,52 @@ void wx_tears_note_scalar(wx_probe *probe, wx_range scalar) {
             stored |= bytes_stored(scalar, watches->touched[i]);
     if (!stored || stored == bytes_stored(scalar, scalar))
         return;
-    wx_tear *tear = open_tear(probe, scalar);
-    extend(tear, stored, probe->state.run.clock.instructions);
-    tear->pc = probe->state.run.pc;
+    extend(probe, open_tear(probe, scalar), stored);
+}
+
+void wx_tears_remember(wx_probe *probe) {
+    wx_watch_state *watches = &probe->state.watches;
+    for (wx_tear *tear = watches->tears; tear < watches->tears + watches->tear_count; tear++)
+        wx_read_device(probe, tear->scalar.start, tear->before, tear->scalar.size);
+}
+
+/* A polled watch has no accesses, so the bytes are compared too. */
+static bool is_stored_again(wx_probe *probe, const wx_tear *tear, const wx_accesses *accesses) {
+    uint8_t now[WX_LARGEST_SCALAR], bytes = 0;
+    for (uint32_t i = 0; i < accesses->count; i++) {
+        wx_range store = {accesses->items[i].address, accesses->items[i].size};
+        if (accesses->items[i].kind == WX_ACCESS_WRITE && wx_overlap(tear->scalar, store))
+            bytes |= bytes_stored(tear->scalar, store);
+    }
+    if (probe->state.watches.polling &&
+        wx_read_device(probe, tear->scalar.start, now, tear->scalar.size))
+        for (uint32_t i = 0; i < tear->scalar.size; i++)
+            bytes |= (uint8_t)((now[i] != tear->before[i]) << i);
+    return bytes & tear->stored;
+}
+
+void wx_tears_judge_overwritten(wx_probe *probe, const wx_accesses *accesses) {
+    wx_watch_state *watches = &probe->state.watches;
+    uint32_t pc = probe->state.run.pc;
+    for (uint32_t i = watches->tear_count; i--;) {
+        if (i >= watches->tear_count || !is_stored_again(probe, &watches->tears[i], accesses))
+            continue;
+        watches->overwritten = watches->tears[i];
+        probe->state.run.pc = watches->overwritten.pc;
+        end_tear(probe, i);
+        if (wx_fire_changes(probe))
+            wx_run_instant(probe);
+        wx_commit_copies(probe);
+        watches->overwritten.scalar.size = 0;
+    }
+    probe->state.run.pc = pc;
+}
+
+void wx_tears_rewind(const wx_probe *probe, wx_range range, uint8_t *bytes) {
+    const wx_tear *tear = &probe->state.watches.overwritten;
+    for (uint32_t i = 0; i < tear->scalar.size; i++)
+        if (wx_contains(range, tear->scalar.start + i))
+            bytes[tear->scalar.start + i - range.start] = tear->before[i];
 }
 
 void wx_tears_note_interrupt(wx_probe *probe, uint32_t resumes_at) {
@@ -141,7 +177,6 @@ static bool is_due(wx_probe *probe, wx_tear *tear, uint64_t instructions) {
             return false;
         tear->is_interrupted = false;
         tear->deadline += away;
-        tear->last_store = wx_least(tear->last_store + away, instructions);
     }
     return tear->deadline <= instructions;
 }

@@ -3,7 +3,7 @@
 #ifndef WX_TEAR_H
 #define WX_TEAR_H
 
-#include "module.h"
+#include "watch.h"
 
 static inline bool wx_continues_scalar(wx_module *module, const wx_source *source,
                                        uint32_t offset) {
@@ -20,9 +20,15 @@ static inline bool wx_splits_scalar(wx_module *module, const wx_source *source, 
 }
 
 /* Opens or mends the tears that a store touches. */
-void wx_tears_note_store(wx_probe *, wx_range store, uint32_t pc);
+void wx_tears_note_store(wx_probe *, wx_range store);
 /* Opens one for a scalar that no watch knows of, if this instant's stores covered a part of it. */
 void wx_tears_note_scalar(wx_probe *, wx_range scalar);
+/* A second store to the same bytes shows that the first was all there was to come. So the torn
+ * scalars are remembered before the device runs, and judged as they were if that has happened. */
+void wx_tears_remember(wx_probe *);
+void wx_tears_judge_overwritten(wx_probe *, const wx_accesses *);
+/* Puts the earlier bytes of the one that is being judged into those that were read. */
+void wx_tears_rewind(const wx_probe *, wx_range, uint8_t *bytes);
 /* The instructions of an interrupt do not count towards the wait of what it has interrupted. */
 void wx_tears_note_interrupt(wx_probe *, uint32_t resumes_at);
 /* Ends the tears whose deadline is at or before this instruction count. */

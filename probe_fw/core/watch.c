@@ -110,7 +110,7 @@ static bool note_access(wx_probe *probe, wx_access access) {
     if (kind == WX_SOURCE_WRITE) {
         wx_touch(probe, range);
         if (may_tear)
-            wx_tears_note_store(probe, range, probe->state.run.pc);
+            wx_tears_note_store(probe, range);
     }
     return fired;
 }
@@ -139,7 +139,7 @@ static bool poll(wx_probe *probe, wx_module *module, const wx_source *source) {
     return fired;
 }
 
-static bool fire_changes(wx_probe *probe) {
+static bool fire_touched(wx_probe *probe) {
     const wx_watch_state *watches = &probe->state.watches;
     bool fired = false;
     WX_EACH_WATCH(source, module, probe) {
@@ -169,6 +169,15 @@ static bool retry_blocked_rules(wx_probe *probe) {
     return any;
 }
 
+bool wx_fire_changes(wx_probe *probe) {
+    wx_watch_state *watches = &probe->state.watches;
+    bool fired = watches->touched_count && fire_touched(probe);
+    if (watches->mended)
+        fired |= retry_blocked_rules(probe);
+    watches->mended = false;
+    return fired;
+}
+
 WX_COLD bool after_anything(wx_probe *probe, const wx_accesses *accesses, uint64_t instructions) {
     wx_watch_state *watches = &probe->state.watches;
     bool fired = false;
@@ -182,12 +191,7 @@ WX_COLD bool after_anything(wx_probe *probe, const wx_accesses *accesses, uint64
     }
     if (watches->tear_count)
         wx_tears_expire(probe, instructions);
-    if (watches->touched_count)
-        fired |= fire_changes(probe);
-    if (watches->mended)
-        fired |= retry_blocked_rules(probe);
-    watches->mended = false;
-    return fired;
+    return wx_fire_changes(probe) || fired;
 }
 
 /* Whether a store of whole scalars lies inside a watch that asks nothing more of it. */

@@ -32,6 +32,8 @@ void wx_copy_place(wx_probe *, wx_module *, wx_source *);
 /* Fires the watches that these accesses concern, and those that tears have held back until
  * `instructions`. True if anything fired. */
 bool wx_watches_after(wx_probe *, const wx_accesses *, uint64_t instructions);
+/* Fires `change` for what is touched, and the rules that have waited for a tear. */
+bool wx_fire_changes(wx_probe *);
 /* Notes that memory may differ from its copies, which wx_commit_copies then brings up to date. */
 void wx_touch(wx_probe *, wx_range);
 void wx_commit_copies(wx_probe *);

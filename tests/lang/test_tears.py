@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.scripts import run
+from tests.scripts import outputs, run
 from tests.toolchain import build_msp430
 
 SOURCE = """
@@ -33,6 +33,9 @@ int main(void) {
         for (int i = 0; i < 80; i++) nodes[i].value++;
     }
     if (how == 6) WORD(&lasting)++;
+    if (how == 7) WORD(&flags) = 3, WORD(&flags) = 1, WORD(&flags) = 1, flags = 0x10001, flags = 0;
+    while (how == 8)
+        __asm__ volatile("1: inc &counter\\n jnc 1b\\n inc &counter+2\\n jmp 1b" ::: "memory");
     for (;;) NV_BARRIER();
 }
 """
@@ -84,3 +87,39 @@ def test_a_change_that_each_failure_cuts_short_is_still_progress(exit_code):
         exit_code(6, "(not-starved lasting (boots 3)) (on (write lasting) (power-fail!))", 50000)
         == 0
     )
+
+
+def test_a_half_that_is_soon_stored_again_is_judged_as_it_was(exit_code):
+    assert exit_code(7, '(invariant "x" (not (= flags 3)))') == 1
+    assert exit_code(7, """(invariant "x" (memv flags '(0 3 1 #x10001)))""") == 0
+
+
+@pytest.fixture(params=["unrestricted", "like hardware", "polling"])
+def target(request, elf, tmp_path):
+    if request.param != "polling":
+        return {"elf": elf, "like_hardware": request.param != "unrestricted"}
+    chip = tmp_path / "poor.toml"
+    chip.write_text('extends = "msp430fr5969"\n[debug]\ncomparators = 0\nwatch_comparators = 0')
+    return {"elf": elf, "like_hardware": True, "chip": chip}
+
+
+def changes(how, place, target, more=""):
+    script = f"""(poke! how {how}) (define is-on #f) (on (call main) (set! is-on #t))
+    (on (given (change {place}) is-on) (output (list (old) (new))) {more})"""
+    return outputs(script, max_cycles=3000, **target)
+
+
+def test_a_counter_with_a_rare_carry_shows_each_value(target):
+    found = changes(8, "counter", target)
+    assert found[:40] == [[n, n + 1] for n in range(0xFFF0, 0xFFF0 + 40)]
+
+
+def test_a_value_that_is_judged_late_is_not_blamed_on_the_next_store(elf):
+    script = '(poke! how 7) (invariant "x" (not (= flags 3)))'
+    (violation,) = run(script, elf=elf, max_cycles=3000).violations
+    assert [(one.text, one.last_write) for one in violation.values] == [("3", None)]
+
+
+def test_a_flip_in_that_instant_strikes_the_value_that_is_there_now(elf):
+    found = changes(7, "flags", {"elf": elf}, "(when (= (new) 3) (flip! flags 4) (output flags))")
+    assert found[:2] == [[0, 3], 0x11]

@@ -79,8 +79,10 @@ def _site(draw, addresses):
     if kind >= lib.WX_SITE_READ:
         base, offset = draw.choice([1, 12, lib.WX_NO_REGISTER]), draw.choice([0, 0x1C00, 2**32 - 2])
         return (kind, placement, base, draw.choice([0, 1, 2, 255]), draw.randrange(2), offset)
-    has_operand = kind != lib.WX_SITE_BEFORE
-    return (kind, placement, draw.randrange(_SOURCES), *draw.choices(addresses, k=has_operand))
+    frame = draw.choice([0, lib.WX_NO_REGISTER]), draw.choice([0, 2, 255])
+    operand = draw.choices(addresses, k=kind != lib.WX_SITE_BEFORE)
+    fields = (*frame * (kind >= lib.WX_SITE_RETURN), *operand)
+    return (kind, placement, draw.randrange(_SOURCES), *fields)
 
 
 class _Writer:

@@ -3,7 +3,8 @@
 from collections import deque
 from collections.abc import Iterator, Sequence
 
-from wringerx.analysis.routine import Routine, disassemble
+from wringerx.analysis.frames import stack_change, unframed
+from wringerx.analysis.routine import Routine, disassemble, span_of
 from wringerx.chips import Chip
 from wringerx.errors import InputError
 from wringerx.firmware import Firmware, Variable
@@ -75,6 +76,40 @@ class Code:
             tuple(sorted({at for routine in (own, *others) for at in routine.unresolved})),
         )
 
+    def tail_calls(self, entry: int) -> frozenset[int]:
+        """The routine's jumps that may enter a function as its own caller entered it."""
+        routine = self.routine(entry)
+        # An MSP430's handler may change what it returns with.
+        if self.chip.machine == "msp430" and entry in self.handlers().values():
+            return frozenset()
+        leaving = {
+            at for at, to in routine.successors.items() if not routine.leaving.isdisjoint(to)
+        }
+        without_table = {
+            at
+            for at in routine.unresolved
+            if set(routine.successors[at]) <= {span_of(routine.instructions[at]).stop}
+        }
+        jumps = {
+            at
+            for at in leaving | without_table
+            if not stack_change(self.isa, routine.instructions[at])
+        }
+        return unframed(self.isa, routine, entry) & jumps if jumps else frozenset()
+
+    def tail_calls_by_pointer(self, entry: int) -> set[int]:
+        """Those among its exits that are `unknown`."""
+        return {
+            at
+            for start, routine in self._entries_with_tails(entry)
+            if routine.unresolved
+            for at in routine.unresolved & self.tail_calls(start)
+        }
+
+    def all_returns(self) -> set[int]:
+        entries = {one.address for one in self.firmware.functions() if one.address is not None}
+        return {at for start in entries for one in self._with_tails(start) for at in _returns(one)}
+
     def loops_to(self, entry: int, ranges: Sequence[range]) -> tuple[int, ...]:
         """The instructions in `ranges` that jump, branch or fall through to `entry`."""
         routines = (self.routine(self.function_entry(entry)), self.routine(entry))
@@ -137,11 +172,14 @@ class Code:
         return address if function is None or function.address is None else function.address
 
     def _with_tails(self, entry: int) -> Iterator[Routine]:
+        return (routine for _, routine in self._entries_with_tails(entry))
+
+    def _entries_with_tails(self, entry: int) -> Iterator[tuple[int, Routine]]:
         """The routine at `entry`, then all that it goes on into without a call."""
         pending, seen = deque([entry]), {entry}
         while pending:
-            routine = self.routine(pending.popleft())
-            yield routine
+            routine = self.routine(start := pending.popleft())
+            yield start, routine
             pending.extend(sorted(routine.leaving - seen))
             seen |= routine.leaving
 

@@ -114,8 +114,12 @@ def _sites(signals: Sequence[Signal], plan: WatchPlan, isa: Isa) -> bytes:
 
     for signal in signals:
         for site in signal.sites:
-            operands = () if site.kind == lib.WX_SITE_BEFORE else (site.operand,)
-            add(site.address, site.kind, (signal.number, *operands), site.skipped)
+            fields = [signal.number]
+            if site.kind >= lib.WX_SITE_RETURN:
+                fields += (lib.WX_NO_REGISTER if site.link is None else site.link, site.frame)
+            if site.kind != lib.WX_SITE_BEFORE:
+                fields.append(site.operand)
+            add(site.address, site.kind, tuple(fields), site.skipped)
     for planned in plan.sites:
         add(planned.address, *_access(planned.access, isa), planned.skipped)
     placements = dict.fromkeys(plan.hardware_breakpoints, lib.WX_PLACED_IN_COMPARATOR)

@@ -22,6 +22,9 @@ class Site:
     kind: int
     operand: int = 1  # an odd address, to which nothing goes
     skipped: int = 0  # as for an instruction
+    # Of a return or a tail jump
+    frame: int = 0  # from SP before it
+    link: int | None = None  # the register with the return address after it; or else the frame
 
 
 @dataclass(eq=False)

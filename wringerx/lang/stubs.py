@@ -123,13 +123,9 @@ def _stub(expander: Expander, form: ListForm, scope: Scope) -> Node:
     def finish(value: Node) -> Node:
         result, _ = step = bind(span, "result", value)
         returned = primitive(span, "%fire-next!", triggers.stub_return(expander, entry).number)
-        return Block(
-            span,
-            [step],
-            sequence(
-                span, _give(expander, span, function, result), _return(expander, span), returned
-            ),
-        )
+        given = _give(expander, span, function, result)
+        left = primitive(span, "%leave-frame!", expander.isa.stack_bias)
+        return Block(span, [step], sequence(span, given, left, _return(expander, span), returned))
 
     cause = Cause("call", signal, function=function and replace(function, inlined=()))
     return _stand_in(expander, form, scope, cause, STUB_RANK, finish)

@@ -1,6 +1,7 @@
 """Puts names to the values that come with a report."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice, zip_longest
 
 from wringerx.firmware import (
@@ -48,7 +49,14 @@ class Describer:
         value = describe_value(
             self._node.firmware, layout.type, data, layout.bit_offset, layout.bit_size
         )
-        return self._shown(layout.text, value.text, value.json, address, len(data))
+        shown = self._shown(layout.text, value.text, value.json, address, len(data))
+        if (
+            shown.last_write
+            and type(address) is int
+            and self._node.probe.read(address, len(data)) != data
+        ):
+            return replace(shown, last_write=None)  # That write is of a later value.
+        return shown
 
     def _shown(self, name: str, text: str, json: object, address: Value | None, size: int) -> Shown:
         is_known = self._traced and type(address) is int
