@@ -146,3 +146,12 @@ def test_the_manual_names_all_that_is_public():
     assert {*wringerx.__all__, *(one.name for one in fields)} <= set(re.findall(r"`(\w+)", text))
     assert all(getattr(wringerx, name) and name in dir(wringerx) for name in wringerx.__all__)
     assert not hasattr(wringerx, "Session")
+
+
+@pytest.mark.parametrize("log", [True, False, "run.log"])
+@pytest.mark.parametrize(
+    "function", [wringerx.load, wringerx.profile, wringerx.triage, wringerx.replay]
+)
+def test_a_log_that_cannot_be_called_is_refused(function, log):
+    with pytest.raises(wringerx.InputError, match="`log` must be a function"):
+        function("result.scm", log=log)

@@ -118,12 +118,16 @@ class _Program(Caller):
         super().__init__()
         if not isinstance(text, str | None):
             raise InputError(f"`text` must be a string of Scheme, not {text!r}")
+        if log is not None and not callable(log):
+            raise InputError(
+                f"`log` must be a function that takes a line, not {log!r}", "write `log=print`"
+            )
         # With a path it counts as a script, and not as a flag, in messages and replay files.
         self.typed = None if text is None else Source(_TEXT, text, Path(_TEXT))
         self._log = log
 
     def log(self, line: str) -> None:
-        if self._log:
+        if self._log is not None:
             self._log(line)
 
 
