@@ -72,6 +72,12 @@ class Member:
     bit_offset: int = 0
     bit_size: int = 0
 
+    @property
+    def bits(self) -> range:
+        """Counted from the start of its struct."""
+        first = 8 * self.offset + self.bit_offset
+        return range(first, first + (self.bit_size or 8 * self.type.size))
+
 
 @dataclass(frozen=True, eq=False)
 class StructType(CType):
@@ -90,6 +96,27 @@ class StructType(CType):
         # A C++ class's own member hides that of its base, which is an anonymous member here.
         candidates = (*self.members, *self.named_members())
         return next((member for member in candidates if member.name == name), None)
+
+    def neighbours_of(self, field: Member) -> tuple[str, ...]:
+        """The other bit fields in the words of a bit field, which compilers load and store whole.
+
+        A union's other view of the same bits is no neighbour.
+        """
+        return tuple(
+            other.name or ""
+            for other in self.named_members()
+            if other.bit_size and not _overlap(other.bits, field.bits)
+            if _overlap(_storage_units(other), _storage_units(field))
+        )
+
+
+def _storage_units(field: Member) -> range:
+    unit, bits = 8 * field.type.size, field.bits
+    return range(bits.start - bits.start % unit, bits.stop + -bits.stop % unit)
+
+
+def _overlap(one: range, other: range) -> bool:
+    return one.start < other.stop and other.start < one.stop
 
 
 @dataclass(frozen=True, eq=False)

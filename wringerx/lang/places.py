@@ -44,6 +44,7 @@ class Memory(Place):
     copy: int | None = None  # it is in this signal's copy, and not in the device
     pointer: int | None = None  # of a function: what C holds for it
     is_plain: bool = False  # just bytes, which read as a bytevector
+    neighbours: tuple[str, ...] = ()  # the bit fields that one instruction may access with it
 
     def address(self, span: Span) -> Node:
         if self.base is None or not self.offset:

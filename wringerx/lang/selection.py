@@ -44,12 +44,20 @@ def select(span: Span, isa: Isa, place: Place, selector: str | Node, text: str) 
         if isinstance(selector, Node):
             return pointed_at(span, text, read(span, place), isa.data_base, type.target, selector)
         target = pointed_at(span, text, read(span, place), isa.data_base, type.target)
-        return part_of(target, text, _member(place.text, type.target, selector))
+        return _member_of(target, place.text, selector, text)
     if isinstance(selector, str):
-        return part_of(place, text, _member(place.text, type, selector))
+        return _member_of(place, place.text, selector, text)
     if not isinstance(type, ArrayType):
         raise InputError(f"`{place.text}` is a `{type.name}`, not an array")
     return _element(span, place, type, selector, text)
+
+
+def _member_of(whole: Memory | Held, whole_text: str, name: str, text: str) -> Place:
+    member = _member(whole_text, whole.type, name)
+    part = part_of(whole, text, member)
+    if isinstance(part, Memory) and isinstance(whole.type, StructType) and member.bit_size:
+        return replace(part, neighbours=whole.type.neighbours_of(member))
+    return part
 
 
 def _member(text: str, type: CType, name: str) -> Member:

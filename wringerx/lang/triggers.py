@@ -211,6 +211,14 @@ def _watch(expander: Expander, form: Form, scope: Scope) -> Trigger:
         return trigger
     if place.base:
         trigger = replace(trigger, setup=[(None, _aim(expander, form, place, signals[0]))])
+    if place.neighbours and keyword != "change":
+        remedy = "use `change`, or " * (keyword == "write")
+        expander.module.warn(
+            span,
+            f"({keyword} {place.text}) may also fire for {listing(place.neighbours, most=4)}, "
+            f"since bit fields that share a word are loaded and stored together; {remedy}make it "
+            "a plain member",
+        )
     if place.bit_size and keyword == "change":
         same = primitive(
             span, "eqv?", read(span, old_value(signals[0], place, place.text)), read(span, place)
