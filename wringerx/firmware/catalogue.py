@@ -24,6 +24,7 @@ from wringerx.firmware.entities import (
 from wringerx.firmware.names import Names
 from wringerx.firmware.spans import SpanIndex
 from wringerx.firmware.symbols import symbol_definitions
+from wringerx.firmware.thunks import Decoder, Thunks
 
 Entity = Variable | Constant | Function
 
@@ -46,14 +47,18 @@ def declared_parameters(function: Entry) -> list[Entry]:
 class Catalogue:
     """Types are read when a thing is first asked for."""
 
-    def __init__(self, elf: Elf, info: DebugInfo, described: Described, types: TypeReader) -> None:
+    def __init__(
+        self, elf: Elf, info: DebugInfo, described: Described, types: TypeReader, decode: Decoder
+    ) -> None:
         self._elf = elf
+        self._thunks = Thunks(elf, decode)
         self._info = info
         self._types = types
         self._declarations = described.declarations
         self.definitions = [*described.definitions, *symbol_definitions(elf, described.definitions)]
         self.names = Names(self.definitions)
         self._entities: dict[Definition, Entity | None] = {}
+        self._outlines: dict[Definition, Function] = {}
 
     def lookup(self, name: str) -> Entity | None:
         definition = self.names.find(name)
@@ -87,6 +92,15 @@ class Catalogue:
         entity = owner and self.entity(owner)
         return entity if isinstance(entity, Function) else None
 
+    def outline_at(self, address: int) -> Function | None:
+        """As `function_at`, with no types or copies. For decoders, since finding copies decodes."""
+        owner = self.code.at(address)
+        if owner and owner not in self._outlines:
+            self._outlines[owner] = Function(
+                owner.name, owner.address, owner.ranges, None, None, is_label=owner.is_label
+            )
+        return self._outlines[owner] if owner else None
+
     def entity(self, definition: Definition) -> Entity | None:
         """None if it is optimised out; `definition.absence` then says how."""
         if definition not in self._entities:
@@ -114,12 +128,7 @@ class Catalogue:
         return constant
 
     def _function(self, name: str, definition: Definition, entry: Entry | None) -> Function:
-        copies = []
-        for copy in definition.copies if entry else ():
-            ranges = code_ranges(copy)
-            copies.append(
-                InlinedCopy(entry_address(copy, ranges), ranges, copy.tag == "subprogram")
-            )
+        copies = self._copies(definition)
         returned, parameters = None, None
         if entry is not None and _has_signature(entry):
             returned = self._types.type_of(entry)
@@ -128,8 +137,19 @@ class Catalogue:
                 for parameter in declared_parameters(entry)
             )
         address, ranges = definition.address, definition.ranges
-        is_label = entry is None and all(symbol.kind == "label" for symbol in definition.symbols)
-        return Function(name, address, ranges, returned, parameters, tuple(copies), is_label)
+        return Function(name, address, ranges, returned, parameters, copies, definition.is_label)
+
+    def _copies(self, function: Definition) -> tuple[InlinedCopy, ...]:
+        described = {copy: _copy_of(copy) for copy in function.copies if function.entry}
+        entries = [function.address, *(copy.entry for copy in described.values() if copy.is_clone)]
+        thunks = self._thunks.clones([entry for entry in entries if entry is not None])
+        # clang also describes the body in a thunk as inlined, which would count it twice.
+        for entry, copy in list(described.items()):
+            is_outermost = entry.parent is not None and entry.parent.tag == "subprogram"
+            if is_outermost and any(copy.entry in thunk.ranges[0] for thunk in thunks):
+                function.copies.remove(entry)
+                del described[entry]
+        return (*described.values(), *thunks)
 
     def _variable(
         self, name: str, definition: Definition, address: int, entry: Entry | None
@@ -162,6 +182,11 @@ class Catalogue:
             bits = source.offset if isinstance(source, Computed) else None
         value = None if bits is None else scalar_value(bits, type)
         return None if value is None else Constant(name, value, type)
+
+
+def _copy_of(entry: Entry) -> InlinedCopy:
+    ranges = code_ranges(entry)
+    return InlinedCopy(entry_address(entry, ranges), ranges, entry.tag == "subprogram")
 
 
 def _has_signature(function: Entry) -> bool:

@@ -31,3 +31,7 @@ class Definition:
     absence: str | None = None
     # A label inside a function, which can be named but owns no address.
     is_inner: bool = False
+
+    @property
+    def is_label(self) -> bool:
+        return self.entry is None and all(symbol.kind == "label" for symbol in self.symbols)

@@ -49,6 +49,7 @@ class InlinedCopy:
     entry: int
     ranges: tuple[range, ...]
     is_clone: bool = False
+    is_thunk: bool = False  # a clone whose `this` points to a base class
 
 
 @dataclass(frozen=True)

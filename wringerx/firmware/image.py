@@ -21,6 +21,7 @@ from wringerx.firmware.elf import Elf, parse_elf, read_image
 from wringerx.firmware.entities import Constant, Frame, Function, Local, SourceLocation, Variable
 from wringerx.firmware.excerpts import Excerpt, Excerpts
 from wringerx.firmware.frames.family import Activation, CallFrame, Family, family_for
+from wringerx.firmware.frames.steps import Step
 from wringerx.firmware.locals import Locals
 from wringerx.firmware.scopes import calls_at
 from wringerx.firmware.source_lines import SourceLines
@@ -63,7 +64,8 @@ class Firmware:
         self._info = info = DebugInfo(elf.metadata, self._warn_of_damage)
         self._types = TypeReader(info, self.pointer_size, self._model.code_pointer_size)
         self._lines = SourceLines(elf, info)
-        self._catalogue = Catalogue(elf, info, Described(elf, info, self._lines), self._types)
+        described = Described(elf, info, self._lines)
+        self._catalogue = Catalogue(elf, info, described, self._types, self._decode)
         self.has_debug_info = any(unit.has_types for unit in info.units)
         self.lack_of_types: str | None = None  # and its remedy
         if not self.has_debug_info:
@@ -237,6 +239,9 @@ class Firmware:
         found = (self._catalogue.code.at(start) for start in starts if start is not None)
         family = self._family
         return [frame for one in found if one and family for frame in family.call_frames(one)]
+
+    def _decode(self, address: int) -> Step | None:
+        return self._family.decode(address) if self._family else None
 
     @cached_property
     def _family(self) -> Family | None:

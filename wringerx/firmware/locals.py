@@ -20,6 +20,7 @@ from wringerx.firmware.frames.site import Site
 from wringerx.firmware.scopes import scopes_at
 from wringerx.firmware.source_lines import SourceLines
 from wringerx.firmware.symbols import is_clone
+from wringerx.firmware.thunks import adjusts_result
 from wringerx.firmware.toolchains import (
     Compiler,
     clang_version,
@@ -106,6 +107,13 @@ class Locals:
             raise InputError(
                 f"the return value of `{function.name}` may be optimised out: "
                 "the compiler may have changed how it is called",
+                _KEEP_SIGNATURE,
+            )
+        thunks = (copy.entry for copy in function.inlined if copy.is_thunk)
+        if any(adjusts_result(symbol) for at in thunks for symbol in self._elf.symbols_at[at]):
+            raise InputError(
+                f"the return value of `{function.name}` is not known in its thunk, "
+                "which returns a pointer to a base class",
                 _KEEP_SIGNATURE,
             )
         try:

@@ -83,7 +83,14 @@ class Occasion:
     def argument(self, span: Span, text: str, index: int) -> Place:
         def where(function: fw.Function, pc: int) -> fw.Local:
             parameters = function.parameters or ()
-            if pc == function.address or not 0 <= index < len(parameters):
+            is_thunk = any(copy.is_thunk and copy.entry == pc for copy in function.inlined)
+            if is_thunk and index == 0:
+                raise InputError(
+                    f"`{text}` is unknown in the thunk of `{function.name}` at {pc:#x}, "
+                    "where `this` points to a base class",
+                    "declare it `__attribute__((noinline))`",
+                )
+            if pc == function.address or is_thunk or not 0 <= index < len(parameters):
                 return self._firmware.argument(function, index)
             return self._firmware.local(parameters[index].name, pc)
 

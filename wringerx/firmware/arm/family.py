@@ -49,7 +49,7 @@ class Arm(Family):
 
     @cached_property
     def _code(self) -> ThumbCode:
-        return ThumbCode(self.elf.sections, self.elf.mapping_symbols, self.catalogue.function_at)
+        return ThumbCode(self.elf.sections, self.elf.mapping_symbols, self.catalogue.outline_at)
 
     def _decode(self, address: int) -> Step | None:
         return step_at(self._code, address)

@@ -25,7 +25,7 @@ def step_at(code: ThumbCode, address: int) -> Step | None:
         return None
     flow = _FLOWS[found.flow]
     if flow is Flow.CALL:
-        step = Step(found.size, flow, effects=_CALL_EFFECTS, reads=found.reads)
+        step = Step(found.size, flow, effects=_CALL_EFFECTS, reads=found.reads, callee=found.target)
     else:
         step = Step(found.size, flow, found.target, (*_effects(found),), found.reads, found.cases)
     if not found.skipped:

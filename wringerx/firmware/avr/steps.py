@@ -49,7 +49,8 @@ def decode(idioms: Idioms, address: int) -> Step | None:
         return Step(fields.size, Flow.JUMP, effects=(Pop(None, 2),))
     flow = _FLOWS.get(fields.flow, Flow.NEXT)
     if flow is Flow.CALL:
-        return Step(fields.size, flow, effects=tuple(_lost(set(_CALLER_SAVED))))
+        lost = tuple(_lost(set(_CALLER_SAVED)))
+        return Step(fields.size, flow, effects=lost, callee=fields.target)
     if fields.name == "reti":
         flow = Flow.RETURN_FROM_INTERRUPT
     return Step(fields.size, flow, fields.target, tuple(_effects(idioms, fields)), _reads(fields))

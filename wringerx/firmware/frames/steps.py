@@ -57,6 +57,7 @@ class Step(NamedTuple):
     # If it has a condition: where the run of instructions with that condition ends.
     skips_to: int | None = None
     continues_run: bool = False
+    callee: int | None = None  # of a direct call
 
     def writes(self, register: int) -> bool:
         return any(isinstance(e, Assign | Pop) and e.register == register for e in self.effects)

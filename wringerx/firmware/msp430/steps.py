@@ -11,6 +11,7 @@ _PUSH, _CALL = 4, 5
 _REGISTER, _INDEXED, _INDIRECT, _INCREMENT = range(4)
 _RETI = 0x1300
 _CALL_EFFECTS = tuple(map(Assign, range(11, 16)))
+_CALL_IMMEDIATE, _CALLA_IMMEDIATE = 0x12B0, 0x13B0
 _CALLA_WORDS = {4: 1, 5: 2, 6: 1, 7: 1, 8: 2, 9: 2, 11: 2}  # by addressing mode
 
 
@@ -38,7 +39,8 @@ def decode(read: Callable[[int, int], bytes | None], address: int) -> Step | Non
         step = Step(2, Flow.RETURN_FROM_INTERRUPT)
     elif word > _RETI:
         count = _CALLA_WORDS.get(word >> 4 & 15)
-        step = Step(2 * count, Flow.CALL, effects=_CALL_EFFECTS) if count else None
+        callee = (word & 15) << 16 | words[1] if word & 0xFFF0 == _CALLA_IMMEDIATE else None
+        step = Step(2 * count, Flow.CALL, effects=_CALL_EFFECTS, callee=callee) if count else None
     else:
         step = _address_instruction(words)
     if step is not None and extension is not None:
@@ -114,7 +116,8 @@ def _one_operand(words: list[int], extension: int | None) -> Step:
     opcode, mode, register = word >> 7 & 7, word >> 4 & 3, word & 15
     size = 2 + 2 * _has_word(register, mode)
     if opcode == _CALL:
-        return Step(size, Flow.CALL, effects=_CALL_EFFECTS, reads=(register,))
+        callee = words[1] if word == _CALL_IMMEDIATE else None
+        return Step(size, Flow.CALL, effects=_CALL_EFFECTS, reads=(register,), callee=callee)
     effects: tuple[Effect, ...] = ()
     if opcode == _PUSH:
         width = max(_operand_size(word, extension), 2)
