@@ -14,6 +14,7 @@ from wringerx.firmware.c_types import (
     StructType,
     VoidType,
     array_of,
+    flexible_member,
     scalars,
 )
 from wringerx.firmware.entities import (
@@ -66,5 +67,6 @@ __all__ = [
     "VoidType",
     "array_of",
     "describe_value",
+    "flexible_member",
     "scalars",
 ]

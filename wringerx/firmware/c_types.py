@@ -81,7 +81,12 @@ class Member:
 
 @dataclass(frozen=True, eq=False)
 class StructType(CType):
+    """`members` are those of a whole object. The rest is for a class with virtual bases."""
+
     members: tuple[Member, ...]
+    virtual_bases: tuple[CType, ...] = ()  # indirect ones too, in the order of their addresses
+    subobject: "StructType | None" = None  # what it is without them
+    may_be_scattered: bool = False  # they may lie outside its bytes
 
     def named_members(self) -> Iterator[Member]:
         """Every member that `.name` reaches, those inside anonymous members included."""
@@ -170,6 +175,14 @@ def array_of(element: CType, count: int | None) -> ArrayType:
     bound = "" if count is None else count
     name = _DECLARED_NAME.sub(f"[{bound}]", element.name, count=1)
     return ArrayType(name, element.size * (count or 0), element, count)
+
+
+def flexible_member(type: CType) -> Member | None:
+    """The array at the end of a struct that is declared with `[]` or `[0]`, or what ends so."""
+    last = type.members[-1] if isinstance(type, StructType) and type.members else None
+    if last and isinstance(last.type, ArrayType):
+        return None if last.type.count else last
+    return last if last and flexible_member(last.type) else None
 
 
 def untyped(size: int) -> CType:

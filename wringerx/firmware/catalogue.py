@@ -1,10 +1,18 @@
 """The firmware's variables, constants and functions, by name and by address."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 
 from wringerx.errors import InputError
-from wringerx.firmware.c_types import ArrayType, CType, array_of, untyped
+from wringerx.firmware.c_types import (
+    ArrayType,
+    CType,
+    StructType,
+    array_of,
+    flexible_member,
+    untyped,
+)
 from wringerx.firmware.definitions import Definition
 from wringerx.firmware.described import Described, entry_address
 from wringerx.firmware.dwarf.cursor import DamagedError
@@ -204,7 +212,10 @@ def _has_signature(function: Entry) -> bool:
 
 
 def _completed(type: CType, size: int) -> CType:
-    """Gives an array that was declared with `[]` the length that its symbol has."""
-    if isinstance(type, ArrayType) and type.count is None and type.element.size and size:
+    """Gives an array declared with `[]`, in a struct too, the length that its symbol has."""
+    if isinstance(type, ArrayType) and not type.count and 0 < type.element.size <= size:
         return array_of(type.element, size // type.element.size)
+    if isinstance(type, StructType) and size > type.size and (last := flexible_member(type)):
+        last = replace(last, type=_completed(last.type, size - last.offset))
+        return replace(type, size=size, members=(*type.members[:-1], last))
     return type

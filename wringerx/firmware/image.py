@@ -62,7 +62,7 @@ class Firmware:
         self._warnings: list[str] = []
         self._is_damaged = False
         self._info = info = DebugInfo(elf.metadata, self._warn_of_damage)
-        self._types = TypeReader(info, self.pointer_size, self._model.code_pointer_size)
+        self._types = TypeReader(elf, info, self.pointer_size, self._model.code_pointer_size)
         self._lines = SourceLines(elf, info)
         described = Described(elf, info, self._lines)
         self._catalogue = Catalogue(elf, info, described, self._types, self._decode)

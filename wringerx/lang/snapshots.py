@@ -44,6 +44,9 @@ def _meaningful_bits(type: fw.CType) -> int:
     for member in type.members:
         own = (1 << member.bit_size) - 1 if member.bit_size else _meaningful_bits(member.type)
         bits |= own << 8 * member.offset + member.bit_offset
+    last = fw.flexible_member(type)
+    if last and isinstance(last.type, fw.ArrayType):  # Its first elements may be in the padding.
+        bits |= -1 << 8 * last.offset
     return bits & (1 << 8 * type.size) - 1
 
 
@@ -116,6 +119,7 @@ class _Snapshot:
                 f"`{place.text}` differs from one stop to another, so it cannot be in a snapshot"
             )
         require_size(place)
+        self._warn_of_data_outside(place)
         if isinstance(place, Held) and place.register is not None:
             if any(getattr(other, "register", None) == place.register for other in self._excepted):
                 return []
@@ -137,6 +141,21 @@ class _Snapshot:
                     self._without_dead_stack(data, place) if place.text in ("'ram", "'nv") else data
                 )
         return [self._labelled(layout, data)]
+
+    def _warn_of_data_outside(self, place: Place) -> None:
+        type = place.type
+        if isinstance(type, fw.StructType) and type.may_be_scattered:
+            self._expander.module.warn(
+                self._span,
+                f"a snapshot of `{place.text}` misses its virtual bases if it is a part of a "
+                "larger object; name the whole object",
+            )
+        elif isinstance(place, Memory) and place.base and fw.flexible_member(type):
+            self._expander.module.warn(
+                self._span,
+                f"a snapshot of `{place.text}` misses the flexible array at its end, whose length "
+                "is not known; add that with (at ADDRESS (array TYPE N))",
+            )
 
     def _labelled(self, layout: Layout, data: Node) -> Node:
         return labelled(self._expander, self._span, layout, data)

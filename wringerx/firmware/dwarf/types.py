@@ -1,7 +1,6 @@
 """C types from debugging entries."""
 
 import struct
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
@@ -20,9 +19,20 @@ from wringerx.firmware.c_types import (
     array_of,
     untyped,
 )
+from wringerx.firmware.dwarf.classes import (
+    Vtables,
+    as_base,
+    as_pointed_at,
+    end_of,
+    gaps,
+    unknown_bytes,
+    up_to_next,
+    with_unknown_end,
+)
 from wringerx.firmware.dwarf.cursor import DamagedError
 from wringerx.firmware.dwarf.entries import DebugInfo, Entry
 from wringerx.firmware.dwarf.expressions import UnavailableError, member_offset
+from wringerx.firmware.elf import Elf
 
 MAX_DEPTH = 100
 _MAX_SIZE = 1 << 32
@@ -38,14 +48,18 @@ _KEYWORDS = {
 _POINTERS = ("pointer_type", "reference_type", "rvalue_reference_type")
 _QUALIFIERS = ("const_type", "volatile_type", "restrict_type", "atomic_type", "packed_type")
 _EMPTY_IN_RUST = ("()", "!")
+_NULL_POINTER_TYPES = ("decltype(nullptr)", "nullptr_t")
 _BOOLEAN, _COMPLEX, _FLOAT = 2, 3, 4
 _SIGNED = (5, 6, 13)  # integer, character and fixed point
 _TI_POINTER_SIZES = {16: 2, 20: 4}  # by address class, which TI's compiler sets to the bits
 
 
 class TypeReader:
-    def __init__(self, info: DebugInfo, pointer_size: int, code_pointer_size: int) -> None:
+    def __init__(
+        self, elf: Elf, info: DebugInfo, pointer_size: int, code_pointer_size: int
+    ) -> None:
         self._info = info
+        self._vtables = Vtables(elf, pointer_size)
         self._pointer_size = pointer_size
         self._code_pointer_size = code_pointer_size
         self._types: dict[Entry, CType] = {}
@@ -66,7 +80,7 @@ class TypeReader:
             return VoidType()
         if parameter.name == "this":
             name = f"{owner.name} *"
-            return PointerType(name, self._pointer_size, lambda: self.read(owner))
+            return PointerType(name, self._pointer_size, lambda: as_pointed_at(self.read(owner)))
         own, declared = (
             [child for child in one.children if child.tag == "formal_parameter"]
             for one in (function, declaration)
@@ -97,7 +111,7 @@ class TypeReader:
 
     def _target_of(self, pointer: Entry) -> CType:
         try:
-            return self.type_of(pointer)
+            return as_pointed_at(self.type_of(pointer))
         except DamagedError as error:
             self._info.report(error)
             return VoidType()
@@ -136,9 +150,9 @@ class TypeReader:
         if tag == "enumeration_type":
             return self._enum(entry, depth)
         if tag in _KEYWORDS:
-            size = entry.number("byte_size") or 0
-            members = tuple(self._members(entry, size, depth))
-            return StructType(_spelling(entry), size, members)
+            return self._struct(entry, depth)
+        if tag == "ptr_to_member_type" or entry.name in _NULL_POINTER_TYPES:
+            return replace(untyped(self._size_of_member_pointer(entry)), name=entry.name or "T::*")
         # Vendors' own tags, such as TI's for far and near, qualify a type as `const` does.
         if tag in _QUALIFIERS or tag == "unknown":
             return self.type_of(entry, depth)
@@ -160,6 +174,12 @@ class TypeReader:
         target = entry.reference("type")
         is_code = target is not None and target.tag == "subroutine_type"
         return self._code_pointer_size if is_code else self._pointer_size
+
+    def _size_of_member_pointer(self, entry: Entry) -> int:
+        """One to a method also holds what to add to `this`."""
+        target = entry.reference("type")
+        is_method = target is not None and target.tag == "subroutine_type"
+        return entry.number("byte_size") or self._pointer_size * (2 if is_method else 1)
 
     def _array(self, entry: Entry, depth: int) -> CType:
         type = self.type_of(entry, depth)
@@ -186,18 +206,58 @@ class TypeReader:
         )
         return EnumType(_spelling(entry), size, signed, values)
 
-    def _members(self, entry: Entry, size: int, depth: int) -> Iterator[Member]:
+    def _struct(self, entry: Entry, depth: int) -> StructType:
+        name, size = _spelling(entry), entry.number("byte_size") or 0
+        members: list[Member] = []
+        virtual_bases: list[CType] = []
+        is_all_placed = True
         for child in entry.children:
             if child.tag not in ("member", "inheritance") or child.has("declaration"):
                 continue
+            type = self.type_of(child, depth) if child.has("type") else VoidType("unknown")
+            if child.tag == "inheritance":
+                is_virtual = bool(child.number("virtuality"))
+                inherited = type.virtual_bases if isinstance(type, StructType) else ()
+                type = as_base(type)
+                # A base that is nowhere defined may have virtual bases of its own.
+                virtual_bases += [type] * (is_virtual or _is_undefined(type)) + [*inherited]
+                if is_virtual:
+                    continue
             try:
-                member = _member(child, self.type_of(child, depth))
-            except UnavailableError:  # a virtual base class, which has no fixed place
+                member = _member(child, type)
+            except UnavailableError:
+                is_all_placed = False
                 continue
-            bits = member.bit_offset + (member.bit_size or 8 * member.type.size)
-            if member.offset < 0 or 8 * member.offset + bits > 8 * size:
-                raise DamagedError(f"`{member.name}` lies outside `{_spelling(entry)}`")
-            yield member
+            if member.offset < 0 or member.bits.stop > 8 * size:
+                raise DamagedError(f"`{member.name}` lies outside `{name}`")
+            members.append(member)
+        members = [up_to_next(m, members, size) if _is_undefined(m.type) else m for m in members]
+        if not is_all_placed:
+            members += [unknown_bytes(gap) for gap in gaps(members, size)]
+        elif virtual_bases and size and not any(m.offset == 0 and m.type.size > 1 for m in members):
+            # It shares the vtable pointer of a virtual base.
+            members.insert(0, unknown_bytes(range(min(size, self._pointer_size))))
+        type = StructType(name, size, tuple(members))
+        return self._with_virtual_bases(entry, type, virtual_bases) if virtual_bases else type
+
+    def _with_virtual_bases(self, entry: Entry, type: StructType, bases: list[CType]) -> StructType:
+        own = type.members
+        type = replace(
+            type,
+            virtual_bases=tuple(dict.fromkeys(bases)),
+            subobject=replace(type, size=end_of(own)),
+        )
+        scopes = (outer for outer in (entry, *entry.ancestors()) if outer.parent is not None)
+        path = tuple(reversed([name for scope in scopes if (name := scope.name)]))
+        placed = self._vtables.placed_bases(path, type)
+        return replace(type, members=(*own, *placed)) if placed else with_unknown_end(type, own)
+
+
+def _is_undefined(type: CType) -> bool:
+    """Compilers leave a class's definition to the unit with its vtable, which may have no DWARF."""
+    if isinstance(type, ArrayType):
+        return _is_undefined(type.element)
+    return isinstance(type, VoidType) and type.name != "void"
 
 
 def layout(type: CType) -> object:
@@ -292,7 +352,9 @@ def _member(entry: Entry, type: CType) -> Member:
         start = 0  # GCC leaves out the offset of such a unit in a union
     if width < 0 or (width and not isinstance(type, IntegerType | EnumType | BoolType)):
         raise DamagedError(f"`{entry.name}` is a bit field of type `{type.name}`")
-    return Member(entry.name or None, type, start // 8, start % 8, width)
+    # GCC's `_vptr.Base`, as clang writes it, since a dot in a script selects a member.
+    name = (entry.name or "").replace("_vptr.", "_vptr$")
+    return Member(name or None, type, start // 8, start % 8, width)
 
 
 def _spelling(entry: Entry | None, declarator: str = "", depth: int = 0) -> str:
