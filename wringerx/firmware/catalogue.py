@@ -93,7 +93,8 @@ class Catalogue:
     def code(self) -> SpanIndex[Definition]:
         """The function that owns each address. Described functions come before their aliases."""
         functions = (d for d in self.definitions if d.kind == "function" and not d.is_inner)
-        return SpanIndex((span, d) for d in functions for span in d.ranges)
+        ranked = sorted(functions, key=lambda d: (d.entry is None, d.is_folded))
+        return SpanIndex((span, d) for d in ranked for span in d.ranges)
 
     def function_at(self, address: int) -> Function | None:
         owner = self.code.at(address)

@@ -31,6 +31,8 @@ class Definition:
     absence: str | None = None
     # A label inside a function, which can be named but owns no address.
     is_inner: bool = False
+    # A function whose code is not described, since it was the same as another's.
+    is_folded: bool = False
 
     @property
     def is_label(self) -> bool:

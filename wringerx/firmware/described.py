@@ -10,6 +10,7 @@ from wringerx.firmware.dwarf.expressions import UnavailableError, evaluate, oper
 from wringerx.firmware.dwarf.lists import code_ranges
 from wringerx.firmware.elf import AVR_DATA_SPACE, Elf, Symbol
 from wringerx.firmware.entities import Computed, InMemory
+from wringerx.firmware.folding import adopt_symbols, linker_name
 from wringerx.firmware.source_lines import SourceLines
 from wringerx.firmware.survival import kept_code
 from wringerx.firmware.symbols import is_clone, is_fragment, symbols_for
@@ -60,6 +61,10 @@ class Described:
                 found.extend(define(origin, instances) if instances[0].name else ())
             except DamagedError as error:
                 info.report(error)
+        try:
+            adopt_symbols(elf, found)
+        except DamagedError as error:
+            info.report(error)
         self.definitions = [*self._merged(found), *self._enumerators.values()]
 
     def _collect(self, entry: Entry) -> None:
@@ -124,8 +129,7 @@ class Described:
 
     def _symbols_for(self, entry: Entry, address: int) -> list[Symbol]:
         """A function with an `asm` label, as an AVR's handler may have, has another name there."""
-        linked = (entry.holder(key).text(key) for key in ("linkage_name", "MIPS_linkage_name"))
-        return symbols_for(self._elf, entry.name or "", address, next(filter(None, linked), ""))
+        return symbols_for(self._elf, entry.name or "", address, linker_name(entry))
 
     def _functions(self, origin: Entry, instances: list[Entry]) -> Iterator[Definition]:
         bodies = []

@@ -20,6 +20,7 @@ from wringerx.firmware.dwarf.types import TypeReader
 from wringerx.firmware.elf import Elf, parse_elf, read_image
 from wringerx.firmware.entities import Constant, Frame, Function, Local, SourceLocation, Variable
 from wringerx.firmware.excerpts import Excerpt, Excerpts
+from wringerx.firmware.folding import Folds
 from wringerx.firmware.frames.family import Activation, CallFrame, Family, family_for
 from wringerx.firmware.frames.steps import Step
 from wringerx.firmware.locals import Locals
@@ -204,6 +205,19 @@ class Firmware:
         definition = self._catalogue.names.find(function.name) if function.inlined else None
         excerpts = Excerpts(self._catalogue, self._lines)
         return list(excerpts.of_calls(definition)) if definition else []
+
+    def folded_with(self, function: Function) -> tuple[str, ...] | None:
+        """The functions whose calls cannot be told from its own, since they had the same code.
+
+        None if it is not folded, and empty if the image does not show with what.
+        """
+        definition = self._catalogue.names.find(function.name)
+        twins = self._folds.twins(definition) if definition else None
+        return None if twins is None else tuple(sorted(map(self._catalogue.names.written, twins)))
+
+    @cached_property
+    def _folds(self) -> Folds:
+        return Folds(self._elf, self._catalogue.definitions, self._decode)
 
     def local(self, name: str, pc: int) -> Local:
         """Where a local variable or a parameter is, before the instruction at `pc`."""
