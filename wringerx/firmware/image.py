@@ -29,7 +29,7 @@ from wringerx.firmware.source_lines import SourceLines
 from wringerx.firmware.spans import SpanIndex
 from wringerx.firmware.toolchains import build_attributes, memory_model
 from wringerx.firmware.type_names import find_type
-from wringerx.spelling import did_you_mean
+from wringerx.spelling import did_you_mean, in_script
 
 MAX_FRAMES = 64
 _MOST_KEPT, _LARGEST_KEPT = 8, 4 << 20
@@ -125,7 +125,7 @@ class Firmware:
 
     def function_named(self, name: str) -> Function:
         if not isinstance(found := self.lookup(name), Function):
-            hint = did_you_mean(name, (function.name for function in self.functions()))
+            hint = did_you_mean(name, (function.name for function in self.functions()), in_script)
             raise InputError(f"no function `{name}` in {self.path.name}", hint)
         return found
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from wringerx.errors import InputError
 from wringerx.firmware.definitions import Definition
-from wringerx.spelling import listing
+from wringerx.spelling import in_script, listing, without_bars
 
 _TINYOS_NAME = re.compile(r"[A-Za-z].*(\$|__)[A-Za-z].*")
 _TEMPLATE_ARGUMENTS = re.compile(r"(?<=\w)(?<!\boperator)<.*>$")
@@ -49,7 +49,7 @@ class Names:
     def find(self, text: str) -> Definition | None:
         found = self.matches(text)
         if len(found) > 1:
-            choices = listing(sorted(map(self.written, found)), "or")
+            choices = listing(map(in_script, sorted(map(self.written, found))), "or")
             raise InputError(f"`{text}` is ambiguous", f"write {choices}")
         return found[0] if found else None
 
@@ -74,6 +74,7 @@ class Names:
         yield f"{definition.name}@{self._named[definition.name].index(definition) + 1}"
 
     def matches(self, text: str) -> list[Definition]:
+        text = without_bars(text)
         name, _, number = text.rpartition("@")
         if name in self._named and number.isdecimal() and len(number) < 9:
             return self._named[name][int(number) - 1 : int(number)]

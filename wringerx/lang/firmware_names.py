@@ -20,7 +20,7 @@ from wringerx.lang.selection import select
 from wringerx.lang.source import ScriptError
 from wringerx.lang.tree import Node, Read, Variable, known_integer
 from wringerx.lang.values import Symbol
-from wringerx.spelling import did_you_mean
+from wringerx.spelling import did_you_mean, in_script
 
 if TYPE_CHECKING:
     from wringerx.lang.expander import Expander
@@ -174,7 +174,9 @@ def case_label(expander: Expander, name: Identifier, key: Node, scope: Scope) ->
         return [value]
     if isinstance(key, Read):
         message = f"`{key.place.text}` is a number, and `{name.name}` is no enumerator or function"
-        raise ScriptError(name.span, message, did_you_mean(name.name, expander.firmware.names()))
+        raise ScriptError(
+            name.span, message, did_you_mean(name.name, expander.firmware.names(), in_script)
+        )
     return []
 
 
@@ -207,12 +209,15 @@ def unknown(expander: Expander, name: Identifier, scope: Scope, called: bool) ->
             f"no variable `{name.name}`",
             hint if root in firmware.names() else did_you_mean(root, scope.names()),
         )
-    hint = did_you_mean(root, {*firmware.names(), *expander.chip.registers, *scope.names()})
+    hint = did_you_mean(
+        root, {*firmware.names(), *expander.chip.registers, *scope.names()}, in_script
+    )
     if name.name in expander.events:
         hint = f"`{name.name}` is an event, which only a trigger can name"
     elif root.startswith(("&", "*")) and root[1:] in firmware.names():
         rest = name.name[1:]
-        hint = f"write (address-of {rest})" if root[0] == "&" else f"write {rest}[0]"
+        written = f"(address-of {in_script(rest)})" if root[0] == "&" else in_script(f"{rest}[0]")
+        hint = f"write {written}"
     elif not hint:
         as_local = f'read a local variable with (local "{root}")' if scope.occasion else None
         hint = firmware.lack_of_types or as_local

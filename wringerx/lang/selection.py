@@ -9,7 +9,7 @@ from wringerx.lang.places import Choice, Held, Memory, Place, choice, part_of
 from wringerx.lang.reading import read
 from wringerx.lang.source import Span
 from wringerx.lang.tree import Node, Operand, known_integer, primitive
-from wringerx.spelling import did_you_mean, listing
+from wringerx.spelling import did_you_mean, in_script, listing
 
 
 def pointed_at(
@@ -37,7 +37,7 @@ def select(span: Span, isa: Isa, place: Place, selector: str | Node, text: str) 
         raise InputError(f"`{place.text}` has no members or elements")
     if isinstance(type, PointerType):
         if not type.target.size or isinstance(type.target, FunctionType):
-            hint = f'say what it points to, with (at {place.text} "TYPE")'
+            hint = f'say what it points to, with (at {_as_written(place.text)} "TYPE")'
             raise InputError(
                 f"`{place.text}` is a `{type.name}`, which points to nothing readable", hint
             )
@@ -62,7 +62,8 @@ def _member_of(whole: Memory | Held, whole_text: str, name: str, text: str) -> P
 
 def _member(text: str, type: CType, name: str) -> Member:
     if not isinstance(type, StructType):
-        hint = f"index it first, as in {text}[0]" if isinstance(type, ArrayType) else None
+        first = _as_written(f"{text}[0]")
+        hint = f"index it first, as in {first}" if isinstance(type, ArrayType) else None
         raise InputError(f"`{text}` is a `{type.name}`, which has no member `{name}`", hint)
     member = type.member(name)
     if member is None:
@@ -72,6 +73,11 @@ def _member(text: str, type: CType, name: str) -> Member:
             f"`{text}` has no member `{name}`", close or f"`{type.name}` has {listing(names)}"
         )
     return member
+
+
+def _as_written(text: str) -> str:
+    """The text of a place is a name, or a form."""
+    return text if text.startswith(("(", "'")) else in_script(text)
 
 
 def _element(span: Span, place: Memory | Held, type: ArrayType, index: Node, text: str) -> Place:

@@ -35,7 +35,7 @@ from wringerx.lang.tree import (
 from wringerx.lang.watches import KINDS, watch
 from wringerx.native import lib
 from wringerx.records import dataclass
-from wringerx.spelling import did_you_mean, listing
+from wringerx.spelling import did_you_mean, in_script, listing
 
 ARMED = "armed already"
 BUILT_IN_EVENTS = {
@@ -178,9 +178,9 @@ def named(expander: Expander, span: Span, name: str) -> Trigger:
         )
         if name in expander.firmware.names():
             hint = (
-                f"write (change {name})"
+                f"write (change {in_script(name)})"
                 if expander.firmware.has_variable(name)
-                else f"write (call {name})"
+                else f"write (call {in_script(name)})"
             )
         raise ScriptError(span, f"no event `{name}`", hint)
     if event.trigger is None:

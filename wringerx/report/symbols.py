@@ -8,6 +8,7 @@ from wringerx.firmware import ArrayType, Constant, Firmware, Function, Member, S
 from wringerx.lang.values import to_json
 from wringerx.report.documents import Document, success
 from wringerx.report.terminal import printable, warning_lines
+from wringerx.spelling import in_script
 
 _DEEPEST_MEMBER = 4
 
@@ -77,14 +78,15 @@ def symbols_document(symbols: list[Symbol], warnings: list[str]) -> Document:
 
 
 def symbols_lines(symbols: list[Symbol], warnings: list[str]) -> Iterator[str]:
-    width = min(40, max((len(symbol.name) for symbol in symbols), default=0))
+    width = min(40, max((len(in_script(symbol.name)) for symbol in symbols), default=0))
     if symbols:
         yield f"{'address':>10} {'size':>6}  {'kind':16}  {'name':{width}}  type"
     for symbol in symbols:
         address = "" if symbol.address is None else f"{symbol.address:#06x}"
+        name = in_script(symbol.name)
         size = "" if symbol.size is None else symbol.size
         type = (symbol.type or "") + f" = {symbol.value}" * (symbol.value is not None)
         yield printable(
-            f"{address:>10} {size:>6}  {symbol.kind:16}  {symbol.name:{width}}  {type}"
+            f"{address:>10} {size:>6}  {symbol.kind:16}  {name:{width}}  {type}"
         ).rstrip()
     yield from warning_lines(warnings)
