@@ -3,7 +3,7 @@
 import pytest
 
 from tests.firmware.compilers import AVR_GCC, compiler
-from tests.scripts import outputs
+from tests.scripts import outputs, run
 
 SOURCE = """
 #define BODY { x = v; y = v + 1; x = y; y = x; x = 3; y = x + 1; x = y + 2; y = x + 7; }
@@ -53,6 +53,8 @@ def test_a_function_that_became_a_jump_is_a_trigger(tmp_path):
     elf = compiler("cortex-m4-gcc -Os").build(tmp_path, SOURCE)
     script = "(on (call pointed2) (output (arg 0))) (on (return pointed2) (output 0))"
     assert outputs(script, elf=elf, until="done") == [2, 0]
+    warnings = run(script, elf=elf, until="done").warnings
+    assert ["`pointed2` is folded with" in text for text in warnings] == [True, True]
 
 
 def test_a_fold_that_old_gcc_does_not_describe_is_found(tmp_path):

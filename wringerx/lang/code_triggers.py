@@ -23,7 +23,7 @@ from wringerx.lang.scope import PlaceAlias, Scope, resolve
 from wringerx.lang.source import Span
 from wringerx.lang.type_forms import constant_integer, entry_named
 from wringerx.native import lib
-from wringerx.spelling import did_you_mean, listing
+from wringerx.spelling import did_you_mean, in_script, listing
 
 
 def function_of(expander: Expander, form: Form, scope: Scope) -> fw.Function:
@@ -48,7 +48,9 @@ def function_of(expander: Expander, form: Form, scope: Scope) -> fw.Function:
             )
         entity = firmware.lookup(name)
         if entity is None:
-            hint = did_you_mean(name, (function.name for function in firmware.functions()))
+            hint = did_you_mean(
+                name, (function.name for function in firmware.functions()), in_script
+            )
             if (vector := name.removesuffix("_vect")) in expander.code.handlers():
                 hint = f"for that vector's handler, write (interrupt {vector})"
             elif vector in expander.chip.vectors:
@@ -56,7 +58,8 @@ def function_of(expander: Expander, form: Form, scope: Scope) -> fw.Function:
             raise InputError(f"no function `{name}` in {firmware.path.name}", hint)
         if not isinstance(entity, fw.Function):
             raise InputError(
-                f"`{name}` is a variable, not a function", f"did you mean (change {name})?"
+                f"`{name}` is a variable, not a function",
+                f"did you mean (change {in_script(name)})?",
             )
         return entity
 
@@ -93,8 +96,19 @@ def _entries(function: fw.Function) -> dict[int, tuple[range, ...]]:
     return entries if function.address is None else entries | {function.address: function.ranges}
 
 
+def _warn_of_folding(expander: Expander, span: Span, label: str, function: fw.Function) -> None:
+    if (twins := expander.firmware.folded_with(function)) is not None:
+        expander.module.warn(
+            span,
+            f"{label} may fire too often or too seldom: `{function.name}` is folded with "
+            f"{listing(twins) or 'another function'}, whose code is the same; "
+            "compile with -fno-ipa-icf, and link without --icf",
+        )
+
+
 def call_of(expander: Expander, span: Span, function: fw.Function) -> Cause:
     label = f"(call {function.name})"
+    _warn_of_folding(expander, span, label, function)
     sites: list[Site] = []
     for entry, ranges in _entries(function).items():
         sites += entry_sites(expander.code, entry, ranges)
@@ -111,6 +125,7 @@ def call(expander: Expander, form: Form, scope: Scope) -> Cause:
 
 def return_(expander: Expander, form: Form, scope: Scope) -> Cause:
     function = function_of(expander, operands(form, "(return FUNCTION)", 1)[0], scope)
+    _warn_of_folding(expander, form.span, str(form), function)
     returns = ReturnSites(expander.code)
     for entry in _entries(function):
         returns.add_function(entry)
