@@ -9,7 +9,7 @@ from tests.campaign.engines import Settlement
 from tests.campaign.projects import Project
 from tests.scripts import ANY_FIRMWARE, EXAMPLES, error, run, session
 from tests.search.hunts import build, hunt
-from tests.search.just_in_time import generate
+from tests.search.just_in_time import HEADS, generate
 from wringerx.errors import InputError
 from wringerx.session.replay import open_replay
 
@@ -129,6 +129,27 @@ def test_the_script_sees_what_only_checkpoints_write(tmp_path):
     script += """(on (call done) (check "not at 6" (not (= (peek #x180c 'u8) 6))))"""
     (finding,) = hunt(script, **flags, replays_in=tmp_path).findings
     assert finding.violation.name == "not at 6"
+
+
+SMALL_SUPPLY = "100nF,hold=2V,on=2.1V,off=1.8V,warn=P1.3@2.0V"
+
+
+@pytest.mark.parametrize(("mask", "verdict"), [(31, "violated"), (63, "exhausted")])
+def test_the_old_value_of_a_checkpoint_tells_runs_apart(tmp_path, mask, verdict):
+    source = f"""{HEADS["msp430"]}
+    NV volatile uint16_t saved = 0;
+    volatile uint8_t step;
+    KEPT void save(void) {{ saved = (step & {mask}) << 8 | step; for (;;) SLEEP; }}
+    int main(void) {{
+        START;
+        step = saved;
+        __asm__ volatile("clr r12" ::: "r12");
+        for (; step < 60; step++) if (WARNED) save();
+        done();
+    }}"""
+    script = '(on (change saved) (check "the stamp never goes back" (>= (new) (old))))'
+    flags = build(tmp_path, "msp430", source)
+    assert hunt(script, **flags, supply=SMALL_SUPPLY, replays_in=tmp_path).verdict == verdict
 
 
 def test_handlers_of_power_fail_run_at_the_brown_out(tmp_path):

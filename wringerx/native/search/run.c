@@ -342,7 +342,7 @@ wx_worker *wx_worker_new(wx_graph *graph, wx_node *node, uint32_t handler_count)
     worker->fired = calloc(handler_count + 1, sizeof *worker->fired);
     if (!worker->fired || !wx_sim_follow_lasting(worker->sim) ||
         !wx_sim_follow_unwritten(worker->sim) || !wx_image_init(&worker->image, probe) ||
-        (graph->config.fades && !(wx_scratch_init(&worker->scratch, worker->sim, &graph->config) &&
+        (graph->config.fades && !(wx_scratch_init(&worker->scratch, probe, &graph->config) &&
                                   wx_checkpoint_init(&worker->before_fade, worker->sim, 0)))) {
         wx_worker_free(worker);
         return NULL;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "probe_fw/core/module.h"
 #include "wringerx/native/sim/hash.h"
 #include "wringerx/native/sim/lasting.h"
 #include "wringerx/native/sim/memory.h"
@@ -39,10 +40,23 @@ static void store(wx_tap *tap, uint32_t offset) {
         need(self, offset);
 }
 
-bool wx_scratch_init(wx_scratch *self, wx_sim *sim, const wx_search_config *config) {
+/* A watch's copy keeps what is forgotten, and no fingerprint has it. So that counts as a read. */
+static void load_what_is_copied(wx_scratch *self, wx_sim_range forgotten) {
+    WX_EACH_SOURCE(source, module, self->probe) {
+        wx_range range = {forgotten.start, forgotten.size};
+        if (!(source->flags & WX_WATCH_COPY && source->aimed && wx_overlap(source->place, range)))
+            continue;
+        range = wx_intersection(source->place, range);
+        load(&self->tap, wx_offset(&self->sim->memory, range.start), range.size);
+    }
+}
+
+bool wx_scratch_init(wx_scratch *self, wx_probe *probe, const wx_search_config *config) {
+    wx_sim *sim = wx_sim_of(probe->target);
     const wx_memory *memory = &sim->memory;
     *self = (wx_scratch){.tap = {.load = load, .store = store},
                          .sim = sim,
+                         .probe = probe,
                          .roles = calloc(memory->size, 1),
                          .flashed = malloc(memory->size),
                          .stack = {wx_offset(memory, config->stack.start), config->stack.size},
@@ -82,6 +96,11 @@ void wx_scratch_forget(wx_scratch *self) {
             if (self->roles[at] == SCRATCH)
                 wx_memory_set(self->sim, at, self->flashed[at], false);
     }
+    for (uint32_t i = 0; i < memory->fixed_count; i++) {
+        wx_sim_region region = memory->mappings[i].region;
+        if (region.kind == WX_SIM_NV)
+            load_what_is_copied(self, (wx_sim_range){region.start, region.size});
+    }
 }
 
 static uint64_t hash_of_bytes(const wx_memory *memory, uint32_t start, uint32_t end) {
@@ -109,6 +128,7 @@ uint64_t wx_scratch_fingerprint(wx_scratch *self) {
         uint32_t at = (uint32_t)(next - memory->written);
         wx_memory_set(self->sim, at, memory->bytes[at], false);
         memory->marks[at] |= WX_MARK_WATCH_READ;
+        load_what_is_copied(self, (wx_sim_range){self->stack_address + (at - start), 1});
     }
 
     uint64_t hash = target->fingerprint(target);

@@ -4,12 +4,14 @@
 #ifndef WX_SEARCH_SCRATCH_H
 #define WX_SEARCH_SCRATCH_H
 
+#include "probe_fw/core/probe.h"
 #include "wringerx/native/search/search.h"
 #include "wringerx/native/sim/device.h"
 
 typedef struct {
     wx_tap tap; /* first */
     wx_sim *sim;
+    wx_probe *probe;
     uint8_t *roles, *flashed; /* by offset */
     wx_sim_range stack;       /* of offsets */
     uint32_t stack_address;
@@ -19,7 +21,7 @@ typedef struct {
 
 /* Of a device that is as flashed, and whose lasting memory is followed. False if the host is out of
  * memory. */
-bool wx_scratch_init(wx_scratch *, wx_sim *, const wx_search_config *);
+bool wx_scratch_init(wx_scratch *, wx_probe *, const wx_search_config *);
 void wx_scratch_deinit(wx_scratch *);
 
 /* Once in a run, when the supply comes to be held. */
