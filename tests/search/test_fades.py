@@ -152,6 +152,32 @@ def test_the_old_value_of_a_checkpoint_tells_runs_apart(tmp_path, mask, verdict)
     assert hunt(script, **flags, supply=SMALL_SUPPLY, replays_in=tmp_path).verdict == verdict
 
 
+@pytest.mark.parametrize(("early", "verdict"), [(0, "violated"), (7, "exhausted")])
+def test_a_heap_that_only_a_fade_reads_is_no_dead_stack(tmp_path, early, verdict):
+    source = f"""{HEADS["msp430"]}
+    NV volatile uint8_t saved_step = 0, flushed = 7;
+    volatile uint8_t step;
+    KEPT void saved(void) {{ __asm__ volatile(""); }}
+    KEPT void save(void) {{
+        saved_step = step;
+        if (step >= 40) flushed = HEAP[0];
+        saved();
+        for (;;) SLEEP;
+    }}
+    int main(void) {{
+        START;
+        step = saved_step;
+        HEAP[0] = 7;
+        if (step && step < 10) HEAP[0] = {early};
+        __asm__ volatile("clr r12" ::: "r12");
+        for (; step < 60; step++) if (WARNED) save();
+        done();
+    }}"""
+    script = '(on (call saved) (check "a flush holds the reading" (= flushed 7)))'
+    found = hunt(script, **build(tmp_path, "msp430", source), supply=SMALL_SUPPLY)
+    assert (found.verdict, found.has_forgotten_stack) == (verdict, True)
+
+
 def test_handlers_of_power_fail_run_at_the_brown_out(tmp_path):
     script = """(on power-fail (check "it is saved" (= (peek #x1800 'u8) 1)))"""
     assert hunt(script, **generate(tmp_path, "msp430")[1]).verdict == "exhausted"

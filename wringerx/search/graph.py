@@ -96,6 +96,7 @@ class Graph:
             "accepts_hangs": "hang" in self.endings_told_apart,
             "fades": session.hold is not None,
             "stack": (scratch.stack.start, len(scratch.stack)),
+            "may_have_heap": scratch.may_have_heap,
             "scratch": self._ranges,
             "scratch_count": len(scratch.lasting),
         }
@@ -152,7 +153,12 @@ class Graph:
             flags = ffi.new("bool[]", len(part))
             lib.wx_search_needed(self._search, (part.start, len(part)), flags)
             needed += runs_of(part.start, ffi.unpack(flags, len(part)))
-        return self.scratch.without(needed, self.progress().needs_stack)
+        scratch, now = self.scratch.without(needed), self.progress()
+        if now.needs_stack:
+            return replace(scratch, stack=range(0))
+        if now.needs_heap:
+            return replace(scratch, stack=scratch.stack[now.never_stack :], may_have_heap=False)
+        return scratch
 
     def go_deeper(self) -> bool:
         return bool(lib.wx_search_go_deeper(self._search))

@@ -1,7 +1,7 @@
 """The memory that a hunt with a supply takes for dead between checkpoints. See `scratch.h`."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 from wringerx.analysis import Code
@@ -14,6 +14,7 @@ class Scratch:
 
     lasting: tuple[range, ...] = ()
     stack: range = range(0)
+    may_have_heap: bool = True  # at the start of `stack`
 
     @classmethod
     def guess(cls, code: Code) -> "Scratch":
@@ -31,9 +32,8 @@ class Scratch:
         regions = (range(r.start, r.end) for r in code.chip.regions if r.kind == "nv")
         return cls(tuple(_without(regions, fixed)), _room_for_stack(code))
 
-    def without(self, needed: Iterable[range], needs_stack: bool) -> "Scratch":
-        lasting = tuple(_without(self.lasting, list(needed)))
-        return Scratch(lasting, range(0) if needs_stack else self.stack)
+    def without(self, needed: Iterable[range]) -> "Scratch":
+        return replace(self, lasting=tuple(_without(self.lasting, list(needed))))
 
 
 def runs_of(start: int, flags: Iterable[bool]) -> Iterator[range]:

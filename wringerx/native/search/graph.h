@@ -59,7 +59,8 @@ typedef struct {
     wx_budget for_states, for_tasks, for_marks;
     atomic_bool is_full, is_cancelled;
     atomic_ullong first_point;
-    atomic_bool forgot_too_much, needs_stack;
+    atomic_bool forgot_too_much, needs_stack, needs_heap;
+    atomic_uint never_stack;
     atomic_uint settled;
     atomic_ullong instructions;
 } wx_graph;

@@ -238,8 +238,9 @@ static bool before_held_run(wx_observer *observer, wx_run *request) {
         wx_scratch_forget(&worker->scratch);
     }
     walk->is_collecting &= !worker->scratch.is_wrong;
-    /* Others rely on the check of what a collecting run has popped, so that goes on to its end. */
-    if (!walk->is_collecting && !worker->mark_cycles.count &&
+    /* Others rely on the check of what a collecting run has popped, so that goes on to its end. So
+     * does the steady run, which shows how deep the stack gets. */
+    if (!walk->is_collecting && !worker->mark_cycles.count && walk->state &&
         now > walk->held_cycle + TIME_TO_REJOIN)
         return true;
     if (now >= walk->next_cycle) {
@@ -272,7 +273,7 @@ static void begin_run(wx_worker *worker, uint32_t state) {
                                  !graph->is_full &&
                                  !(graph->is_last && (graph->has_next_depth || task->found.count)),
                              .write.address = WX_SIM_ABSENT};
-    worker->scratch.keeps_stores = !state;
+    wx_scratch_begin_run(&worker->scratch, &graph->config, !state);
     probe->run.running = true;
     probe->run.cycle_limit =
         probe->run.clock.cycles + (state ? graph->config.cycles : graph->config.steady_cycles);
@@ -306,6 +307,10 @@ static void run_state(wx_worker *worker, uint32_t state) {
     graph->states.items[state].verdict = verdict;
     if (worker->scratch.needs_stack)
         graph->needs_stack = true;
+    if (worker->scratch.needs_heap)
+        graph->needs_heap = true;
+    if (!state)
+        graph->never_stack = worker->scratch.never_stack;
     if (worker->scratch.is_wrong)
         graph->forgot_too_much = true;
     graph->instructions += worker->probe->state.run.clock.instructions;

@@ -22,20 +22,46 @@ static void need(wx_scratch *self, uint32_t offset) {
     }
 }
 
+/* The bytes of the room for the stack that lie below SP. More than all of them if SP is elsewhere.
+ */
+static uint32_t free_room(const wx_scratch *self) {
+    const wx_capabilities *can = &self->sim->target.capabilities;
+    return self->sim->identity.registers[can->sp_register] + can->data_base - self->stack_address;
+}
+
+/* Only where something has been pushed: an AVR sets SP by halves, and so strays for a moment. */
+static void follow_stack(wx_scratch *self) {
+    uint32_t room = free_room(self);
+    const uint8_t *written = self->sim->memory.written + self->stack.start;
+    if (room < self->never_stack &&
+        (written[room] || (room + 1 < self->stack.size && written[room + 1])))
+        self->never_stack = room;
+}
+
+/* A checkpoint copies whole frames, with the slots that are yet to be filled, or all of RAM. What
+ * it finds where the stack has never been is no leftover, and may be a heap. */
+static void load_from_stack(wx_scratch *self, uint32_t place) {
+    if (!is_in_trial(self))
+        self->is_wrong = self->needs_stack = true;
+    else if (place < self->never_stack && place < free_room(self))
+        self->is_wrong = self->needs_heap = true;
+}
+
 static void load(wx_tap *tap, uint32_t offset, uint32_t size) {
     wx_scratch *self = (wx_scratch *)tap;
+    follow_stack(self);
     for (uint32_t at = offset; at < offset + size; at++) {
         if (self->sim->memory.written[at])
             continue;
         need(self, at);
-        /* A checkpoint copies whole frames, with the slots that are yet to be filled. */
-        if (at - self->stack.start < self->stack.size && !is_in_trial(self))
-            self->is_wrong = self->needs_stack = true;
+        if (at - self->stack.start < self->stack.size)
+            load_from_stack(self, at - self->stack.start);
     }
 }
 
 static void store(wx_tap *tap, uint32_t offset) {
     wx_scratch *self = (wx_scratch *)tap;
+    follow_stack(self);
     if (self->keeps_stores && !is_in_trial(self))
         need(self, offset);
 }
@@ -80,6 +106,11 @@ void wx_scratch_deinit(wx_scratch *self) {
     free(self->flashed);
 }
 
+void wx_scratch_begin_run(wx_scratch *self, const wx_search_config *config, bool is_steady) {
+    self->keeps_stores = is_steady;
+    self->never_stack = config->may_have_heap ? self->stack.size : 0;
+}
+
 static bool has_any(const uint8_t *roles, const uint8_t *written) {
     uint8_t any = 0;
     for (uint32_t i = 0; i < WX_LINE; i++)
@@ -116,9 +147,8 @@ static uint64_t hash_of_bytes(const wx_memory *memory, uint32_t start, uint32_t 
 uint64_t wx_scratch_fingerprint(wx_scratch *self) {
     wx_target *target = &self->sim->target;
     wx_memory *memory = &self->sim->memory;
-    const wx_capabilities *can = &target->capabilities;
-    uint32_t dead =
-        target->get_register(target, can->sp_register) + can->data_base - self->stack_address;
+    uint32_t dead = free_room(self);
+    follow_stack(self);
     if (!self->stack.size || dead > self->stack.size)
         return target->fingerprint(target);
     uint32_t start = self->stack.start, sp = start + dead, end = start + self->stack.size;

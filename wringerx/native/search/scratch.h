@@ -15,8 +15,9 @@ typedef struct {
     uint8_t *roles, *flashed; /* by offset */
     wx_sim_range stack;       /* of offsets */
     uint32_t stack_address;
-    bool keeps_stores; /* what this run stores outside a trial is no scratch */
-    bool is_wrong, needs_stack;
+    uint32_t never_stack; /* the bytes at its start that this run's SP has not come down to */
+    bool keeps_stores;    /* what this run stores outside a trial is no scratch */
+    bool is_wrong, needs_stack, needs_heap;
 } wx_scratch;
 
 /* Of a device that is as flashed, and whose lasting memory is followed. False if the host is out of
@@ -24,6 +25,7 @@ typedef struct {
 bool wx_scratch_init(wx_scratch *, wx_probe *, const wx_search_config *);
 void wx_scratch_deinit(wx_scratch *);
 
+void wx_scratch_begin_run(wx_scratch *, const wx_search_config *, bool is_steady);
 /* Once in a run, when the supply comes to be held. */
 void wx_scratch_forget(wx_scratch *);
 /* After that, at each instruction: forgets the stack below SP, and gives the device's fingerprint

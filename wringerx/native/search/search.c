@@ -207,6 +207,8 @@ wx_search_progress wx_search_progress_of(const wx_search *search) {
         .first_point = graph->first_point,
         .forgot_too_much = graph->forgot_too_much,
         .needs_stack = graph->needs_stack,
+        .needs_heap = graph->needs_heap,
+        .never_stack = graph->never_stack,
         .is_steady =
             search->depth || (!search->tasks.count && graph->states.items[0].verdict == WX_PASSED),
     };

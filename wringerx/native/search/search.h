@@ -25,6 +25,7 @@ typedef struct {
     wx_sim_range stack;
     const wx_sim_range *scratch;
     uint32_t scratch_count;
+    bool may_have_heap; /* not all of `stack` is known to be one */
 } wx_search_config;
 
 /* Where a window of failure points starts or ends: at a write, or else before the instruction. */
@@ -72,9 +73,10 @@ typedef struct {
     uint32_t cause_count, note_count;
     bool is_full; /* some states could not be kept */
     bool is_cancelled;
-    bool is_steady;                    /* the run from state 0 has passed */
-    uint64_t first_point;              /* the cycle from which that run has tried fades */
-    bool forgot_too_much, needs_stack; /* then none of its results count */
+    bool is_steady;       /* the run from state 0 has passed */
+    uint64_t first_point; /* the cycle from which that run has tried fades */
+    bool forgot_too_much, needs_stack, needs_heap; /* then none of its results count */
+    uint32_t never_stack; /* the bytes at the start of `stack` that the steady run's leaves free */
 } wx_search_progress;
 
 /* NULL if the host is out of memory. */
