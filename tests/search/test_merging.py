@@ -164,6 +164,34 @@ def test_a_write_to_eeprom_that_is_cut_short_leaves_it_erased(tmp_path):
     assert "after the start of the write to level by" in text and "before its end" in text
 
 
+@pytest.mark.parametrize(
+    ("condition", "verdict"),
+    [
+        ("(or seen (not (= level 2)))", "violated"),
+        ("(or (not seen) (not (= level 1)))", "exhausted"),
+    ],
+)
+@pytest.mark.parametrize("meanwhile", ["", "CLKPR = 0x80; CLKPR = 2;"])
+def test_a_write_to_eeprom_lasts_from_the_cycle_in_which_it_is_due(
+    tmp_path, meanwhile, condition, verdict
+):
+    source = f"""
+    #include <avr/eeprom.h>
+    uint8_t EEMEM level = 1;
+    int main(void) {{
+        eeprom_write_byte(&level, 2);
+        {meanwhile}
+        __builtin_avr_delay_cycles(60000);
+        done();
+    }}"""
+    script = f"""(define seen #f)
+    (on (write level) (set! seen #t))
+    (on boot (check "in order" {condition}))"""
+    found = hunt(script, **build(tmp_path, "avr", source) | {"nv": ()}, replays_in=tmp_path)
+    assert found.verdict == verdict
+    assert not any(strike.cuts_write for one in found.findings for strike in one.strikes)
+
+
 def test_a_byte_that_a_serial_port_has_taken_is_lost_to_a_failure(tmp_path):
     source = """
     #include <avr/io.h>

@@ -126,15 +126,17 @@ static void run_handlers(wx_worker *worker) {
     target->get_register = worker->real_target.get_register;
 }
 
-/* Whether it takes the write that a peripheral is busy with for the window's edge. */
+/* A peripheral's write can be the window's edge. True if it is, and the failure cuts it short. */
 static bool let_peripherals_mark(wx_sim *sim, wx_edge *after) {
     const wx_trial *trial = &sim->lasting->trial;
     uint32_t before = trial->undo_count;
+    bool is_busy = wx_lasting_last_mark_left_ps(sim) > 0;
     wx_power_warn(sim);
     if (after->address != WX_SIM_ABSENT || trial->undo_count == before)
         return false;
-    *after = (wx_edge){sim->books.last_pc, wx_address_of(&sim->memory, trial->undo[before].offset)};
-    return true;
+    *after =
+        (wx_edge){sim->lasting->writer_pc, wx_address_of(&sim->memory, trial->undo[before].offset)};
+    return is_busy;
 }
 
 static void try_with_effects(wx_worker *worker, wx_point point, wx_edge after) {
@@ -173,7 +175,8 @@ void wx_try_failure(wx_worker *worker, uint32_t words_kept) {
         after.pc = wx_pc(worker->sim);
     walk->write.address = WX_SIM_ABSENT;
     walk->grain = worker->graph->config.reads_cycles ? WX_AT_CYCLES : WX_AT_CHANGES;
-    if (words_kept || worker->listens_for_failures || wx_lasting_has_last_mark(worker->sim))
+    if (words_kept || worker->listens_for_failures ||
+        wx_lasting_last_mark_left_ps(worker->sim) != WX_NO_LAST_MARK)
         try_with_effects(worker, point, after);
     else
         wx_enter_window(worker, wx_worker_key(worker), WX_UNSETTLED, point, after);

@@ -168,6 +168,22 @@ static void stop_at_next_point(const wx_worker *worker, wx_run *request) {
     request->stepping |= walk->is_due;
 }
 
+/* A write that a peripheral is busy with outlasts a failure from the cycle in which it is due. That
+ * is before its event, and so before any handler that hears of it. */
+static void stop_where_write_is_due(wx_worker *worker, wx_run *request) {
+    int64_t left_ps = wx_lasting_last_mark_left_ps(worker->sim);
+    wx_clock *until = &request->until;
+    if (left_ps == WX_NO_LAST_MARK)
+        return;
+    if (left_ps <= 0)
+        worker->walk.is_due = true;
+    else if (left_ps < WX_PS_IN_NS)
+        until->cycles = wx_least(until->cycles, worker->sim->books.cycles + 1);
+    else /* by time, since the clock may change its rate */
+        until->nanoseconds =
+            wx_least(until->nanoseconds, wx_now_ns(worker->sim) + (uint64_t)left_ps / WX_PS_IN_NS);
+}
+
 static bool before_run(wx_observer *observer, wx_run *request) {
     wx_worker *worker = worker_of(observer);
     wx_walk *walk = &worker->walk;
@@ -180,6 +196,8 @@ static bool before_run(wx_observer *observer, wx_run *request) {
     walk->key = key;
     walk->boots = run->boots;
     walk->is_due |= has_changed || walk->grain != WX_AT_CHANGES;
+    if (walk->is_collecting)
+        stop_where_write_is_due(worker, request);
     /* A schedule cannot name the moment after an event: its failure would come before that. */
     bool can_be_named =
         !walk->is_after_event || run->announced || run->instants != walk->instants_at_event;
@@ -206,6 +224,8 @@ static void after_run(wx_observer *observer, const wx_stop *stop) {
     if (!sim->debug.lasting_changed || !walk->is_collecting)
         return;
     walk->is_due = true;
+    if (walk->is_after_event) /* its write has opened a window already, when it was due */
+        return;
     uint32_t address = wx_lasting_changed_word(sim, 0);
     for (uint32_t words = 1; address != WX_SIM_ABSENT; words++) {
         walk->write = (wx_edge){sim->lasting->writer_pc, address};

@@ -126,11 +126,11 @@ void wx_lasting_note(wx_sim *sim, uint32_t offset, uint16_t cell) {
         return;
     lasting->hash += wx_hash_word(number, cell) - wx_hash_word(number, old.cell);
     wx_lasting_touch(lasting, number);
+    lasting->writer_pc = sim->books.last_pc;
     if (lasting->trial.is_open)
         return;
     if (lasting->step_size < WX_LONGEST_STEP)
         lasting->step[lasting->step_size++] = old;
-    lasting->writer_pc = sim->books.last_pc;
     sim->debug.lasting_changed = true;
 }
 
@@ -145,11 +145,14 @@ uint64_t wx_lasting_fingerprint(const wx_sim *sim) {
     return hash;
 }
 
-bool wx_lasting_has_last_mark(const wx_sim *sim) {
-    for (uint64_t left = sim->books.scheduled; left; left &= left - 1)
-        if (sim->peripherals[__builtin_ctzll(left)].model->lose_power)
-            return true;
-    return false;
+int64_t wx_lasting_last_mark_left_ps(const wx_sim *sim) {
+    int64_t first = WX_NO_LAST_MARK;
+    for (uint64_t left = sim->books.scheduled; left; left &= left - 1) {
+        uint32_t index = (uint32_t)__builtin_ctzll(left);
+        if (sim->peripherals[index].model->lose_power && wx_event_left_ps(sim, index) < first)
+            first = wx_event_left_ps(sim, index);
+    }
+    return first;
 }
 
 /* Where in the step a word starts; the step's size if it has no such word. */

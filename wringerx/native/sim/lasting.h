@@ -59,7 +59,9 @@ bool wx_is_lasting(const wx_sim *, uint32_t address, uint32_t size);
 
 /* Of all that a failure would leave now, if no peripheral has a last mark to make. */
 uint64_t wx_lasting_fingerprint(const wx_sim *);
-bool wx_lasting_has_last_mark(const wx_sim *);
+/* The time until that mark may change, which it has at 0 or less. */
+int64_t wx_lasting_last_mark_left_ps(const wx_sim *);
+#define WX_NO_LAST_MARK INT64_MAX
 
 /* The address of a word that the last step changed, by its place among them; or WX_SIM_ABSENT. */
 uint32_t wx_lasting_changed_word(const wx_sim *, uint32_t index);
