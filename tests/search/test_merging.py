@@ -311,3 +311,47 @@ def test_a_run_that_rejoins_late_can_still_be_overdue(tmp_path, turns, names):
     found = hunt(**flags, replays_in=tmp_path)
     assert points_by_name(found).keys() == names
     assert found.verdict == ("violated" if names else "exhausted")
+
+
+CLOCK = """
+static uint32_t centiseconds(void) {
+    register uint32_t r0 __asm__("r0") = 0x10, r1 __asm__("r1") = 0;
+    __asm__ volatile("bkpt 0xab" : "+r"(r0) : "r"(r1) : "memory");
+    return r0;
+}
+volatile uint32_t result, spin;
+"""
+
+
+def test_the_clock_of_semihosting_starts_again_with_the_power(tmp_path):
+    source = """int main(void) {
+        result = centiseconds();
+        while (centiseconds() < result + 2) {}
+        kept[0] = 1;
+        done();
+    }"""
+    flags = build(tmp_path, "cortex-m0plus", CLOCK + source)
+    check = '(on finish (check "starts at 0" (= result 0)))'
+    fail = "(import (wringerx power)) (fail-at (nth 1 (write (range #x60000000 #x60000001))))"
+    outcome = session(check, fail, **flags).run()
+    assert (outcome.boots, outcome.stop, outcome.violations) == (2, "finished", [])
+    assert hunt(check, **flags).verdict == "exhausted"
+
+
+@pytest.mark.parametrize(("turns", "verdict"), [(30_000, "violated"), (1, "exhausted")])
+def test_runs_that_will_read_another_time_do_not_merge(tmp_path, turns, verdict):
+    source = f"""int main(void) {{
+        if (kept[0] == 1) for (spin = {turns}; spin; spin--) {{}}
+        kept[0] = 1;
+        for (spin = 40; spin; spin--) {{}}
+        __asm__ volatile("movs r0, #0; movs r1, #0; movs r2, #0" ::: "r0", "r1", "r2");
+        kept[0] = 2;
+        for (spin = 40; spin; spin--) {{}}
+        result = centiseconds();
+        for (spin = 10000; spin; spin--) {{}}
+        done();
+    }}"""
+    flags = build(tmp_path, "cortex-m0plus", CLOCK + source)
+    found = hunt(RESULT, **flags, replays_in=tmp_path)
+    assert found.verdict == verdict
+    assert {finding.violation.name for finding in found.findings} <= {"wrong-result"}

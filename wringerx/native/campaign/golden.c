@@ -78,6 +78,7 @@ uint64_t wx_node_state(wx_campaign *campaign) {
     const wx_run_state *run = &probe->state.run;
     uint64_t hash = wx_mix(probe->target->fingerprint(probe->target), wx_fingerprint(probe));
     hash = wx_mix(wx_mix(hash, run->clock.cycles), run->clock.nanoseconds);
+    hash = wx_mix(hash, campaign->sim->books.power_on_ns);
     return wx_mix(hash, (uint64_t)run->boots << 8 | run->boot_cause);
 }
 

@@ -130,6 +130,15 @@ static void mark_as_passing(wx_worker *worker) {
             WX_PASSES + (uint32_t)((end - worker->mark_cycles.items[i] + unit - 1) / unit);
 }
 
+/* A run that comes to one of the marks so far at another time would read another time. */
+static void drop_marks_before_uptime(wx_worker *worker) {
+    if (!worker->sim->has_read_uptime)
+        return;
+    worker->sim->has_read_uptime = false;
+    worker->task->marks.count = worker->walk.first_mark;
+    worker->mark_cycles.count = 0;
+}
+
 /* The verdict of a run that has been in this very state, if there is one. */
 static uint64_t rejoin(wx_worker *worker, uint64_t fingerprint, bool may_mark) {
     const wx_graph *graph = worker->graph;
@@ -139,6 +148,7 @@ static uint64_t rejoin(wx_worker *worker, uint64_t fingerprint, bool may_mark) {
     uint64_t key = wx_mix(wx_mix(walk->key, fingerprint), wx_fingerprint_waits(probe));
     if (graph->config.reads_boot_cause)
         key = wx_mix(key, probe->state.run.boot_cause);
+    drop_marks_before_uptime(worker);
     wx_fate fate = wx_table_get(&graph->fate_of, key);
     uint32_t place = wx_table_get(&worker->marks, key);
     if (fate == WX_NONE && place < task->marks.count && task->marks.items[place].key == key) {
@@ -314,6 +324,7 @@ static void run_state(wx_worker *worker, uint32_t state) {
     if (task->deltas.count > first_delta)
         wx_image_apply(&worker->image, task->deltas.items + first_delta,
                        task->deltas.count - first_delta);
+    drop_marks_before_uptime(worker);
     if (verdict == WX_PASSED) {
         mark_as_passing(worker);
     } else {

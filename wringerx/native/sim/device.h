@@ -69,6 +69,7 @@ typedef struct {
     uint64_t instructions;
     uint64_t cycles;
     uint64_t unpowered_ns;
+    uint64_t power_on_ns;        /* when the power last came */
     uint64_t epoch_cycle;        /* when the CPU's clock last changed its rate */
     uint64_t epoch_ns, epoch_ps; /* the time with power until then, and its part below 1 ns */
     bool sleep_signalled;        /* what the peripherals were last told */
@@ -218,6 +219,10 @@ struct wx_sim {
     wx_supply *supply;       /* NULL for steady power */
     uint64_t drawing,
         heeding; /* a bit for each peripheral that draws current; that heeds the supply */
+
+    /* The firmware has read the time since the power came, which is in no fingerprint. Only whoever
+     * asks clears it. */
+    bool has_read_uptime;
 
     uint64_t seed;
     uint64_t cycle_ps; /* saved with the books; see wx_set_cycle_ps */

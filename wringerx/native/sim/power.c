@@ -81,6 +81,7 @@ void wx_power_switch(wx_target *target, bool on) {
         /* From a whole nanosecond, so that a boot does not depend on when the power went. */
         wx_set_cycle_ps(sim, sim->cycle_ps);
         sim->books.epoch_ps = 0;
+        sim->books.power_on_ns = wx_now_ns(sim);
         boot(sim, WX_SOURCE_POWER_ON);
     } else if (!on && sim->identity.powered) {
         wx_power_warn(sim);

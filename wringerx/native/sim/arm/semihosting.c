@@ -59,6 +59,14 @@ static uint32_t receive(wx_sim *sim, uint32_t address, uint32_t size) {
     return size;
 }
 
+static uint64_t read_uptime_ns(wx_sim *sim) {
+    uint64_t uptime = wx_now_ns(sim) - sim->books.power_on_ns;
+    /* Firmware that polls the clock changes no state of its own while it waits. */
+    *wx_peripheral_state(sim, &sim->peripherals[WX_ARM_SEMIHOSTING]) = uptime;
+    sim->has_read_uptime = true;
+    return uptime;
+}
+
 static uint32_t serve(wx_sim *sim, uint32_t operation, uint32_t block) {
     const wx_peripheral *self = &sim->peripherals[WX_ARM_SEMIHOSTING];
     uint32_t first = peek(sim, block, 4), second = peek(sim, block + 4, 4);
@@ -87,9 +95,9 @@ static uint32_t serve(wx_sim *sim, uint32_t operation, uint32_t block) {
     case SYS_FLEN:
         return 0;
     case SYS_CLOCK:
-        return (uint32_t)(wx_now_ns(sim) / NS_IN_CENTISECOND);
+        return (uint32_t)(read_uptime_ns(sim) / NS_IN_CENTISECOND);
     case SYS_TIME:
-        return (uint32_t)(wx_now_ns(sim) / NS_IN_SECOND);
+        return (uint32_t)(read_uptime_ns(sim) / NS_IN_SECOND);
     case SYS_ERRNO:
         return NO_SUCH_FILE;
     case SYS_HEAPINFO: /* zeros leave the heap and the stack to the firmware */
@@ -107,9 +115,6 @@ static uint32_t serve(wx_sim *sim, uint32_t operation, uint32_t block) {
 
 void wx_arm_semihost(wx_sim *sim) {
     uint32_t *registers = sim->identity.registers;
-    /* Firmware that polls the clock changes no state of its own while it waits. */
-    if (registers[0] == SYS_CLOCK || registers[0] == SYS_TIME)
-        *wx_peripheral_state(sim, &sim->peripherals[WX_ARM_SEMIHOSTING]) = wx_now_ns(sim);
     registers[0] = serve(sim, registers[0], registers[1]);
 }
 
