@@ -124,3 +124,16 @@ def test_no_fewest_failures_are_claimed_beyond_an_accepted_ending(tmp_path):
     flags = build(tmp_path, "msp430", source)
     *_, summary = hunt_lines(hunt(**flags, accept=tmp_path / "accepted"))
     assert "it takes at most 3 power failures" in summary
+
+
+@pytest.mark.parametrize(
+    ("until", "is_said"), [("(write finished)", True), ("(write busy)", False), ("done", False)]
+)
+def test_an_end_at_a_lasting_store_is_among_the_assumptions(tmp_path, until, is_said):
+    source = """
+    NV volatile uint8_t finished = 0;
+    volatile uint8_t busy;
+    int main(void) { finished = 1; busy = 1; done(); }"""
+    found = hunt(**build(tmp_path, "msp430", source) | {"until": until})
+    assert found.verdict == "exhausted"
+    assert any("over once `until` fires" in text for text in found.assumptions) == is_said

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from wringerx.lang.module import UNTIL_RANK
+from wringerx.lang.module import UNTIL_RANK, Signal
 from wringerx.native import lib
 from wringerx.search.result import Hunt
 from wringerx.session.holding import meaning_of_failure
@@ -17,14 +17,23 @@ _EARLY_OUTPUTS = (
 )
 
 
+def _signals_of_until(session: Session) -> list[Signal]:
+    module = session.program.module
+    rules = (rule for rule in module.rules if rule.rank == UNTIL_RANK)
+    return [module.signals[number] for rule in rules for number in rule.signals]
+
+
 def ends_by_time(session: Session) -> bool:
     """Then a stuck device comes to the end too."""
-    module = session.program.module
+    return any(signal.kind == lib.WX_SOURCE_TIMER for signal in _signals_of_until(session))
+
+
+def _ends_by_lasting_access(session: Session) -> bool:
     return any(
-        module.signals[number].kind == lib.WX_SOURCE_TIMER
-        for rule in module.rules
-        if rule.rank == UNTIL_RANK
-        for number in rule.signals
+        signal.reach.start < start + size and start < signal.reach.stop
+        for signal in _signals_of_until(session)
+        if signal.kind >= lib.WX_SOURCE_READ
+        for start, size in session.code.chip.nv
     )
 
 
@@ -107,6 +116,11 @@ def assumptions(session: Session, hunt: Hunt) -> Iterator[str]:
         else "; no run reads that RAM before it writes it"
         + ", unless its harvest has stopped" * (session.hold is not None)
     )
+    if _ends_by_lasting_access(session):
+        yield (
+            "the run is over once `until` fires, so no failure comes after that access to "
+            "non-volatile memory; a later `until` tries what it leaves"
+        )
     if any(one.model == "avr-eeprom" for one in session.code.chip.peripherals):
         yield "an EEPROM byte whose write is cut short is left at 0xff; a chip may leave any value"
     if session.hold is None:
