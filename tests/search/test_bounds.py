@@ -2,6 +2,8 @@
 
 import pytest
 
+import wringerx
+from tests.campaign.engines import Settlement
 from tests.scripts import session
 from tests.search.hunts import build, hunt
 from wringerx.errors import InputError
@@ -137,3 +139,25 @@ def test_an_end_at_a_lasting_store_is_among_the_assumptions(tmp_path, until, is_
     found = hunt(**build(tmp_path, "msp430", source) | {"until": until})
     assert found.verdict == "exhausted"
     assert any("over once `until` fires" in text for text in found.assumptions) == is_said
+
+
+STEPS = "int main(void) { for (kept[0] = 0; kept[0] < 9; kept[0]++) {} done(); }"
+NESTED = """
+(define boots-seen 0)
+(on boot (set! boots-seen (min 2 (+ boots-seen 1))))
+(define (nest depth x) (if (= depth 0) x (nest (- depth 1) (list x))))
+(on finish (output (nest %d %s)))"""
+
+
+def test_a_result_that_is_cut_short_proves_nothing(tmp_path):
+    flags, deep = build(tmp_path, "msp430", STEPS), NESTED % (40, "boots-seen")
+    found = hunt(deep, **flags)
+    assert (found.verdict, found.outcome.exit_code()) == ("bounded", 4)
+    assert "too large to compare" in found.outcome.doubts[0]
+    with pytest.raises(InputError, match="too large to compare"):
+        Settlement(deep, flags, "power-failure")
+    budget = wringerx.budget(text=deep + "(define-event checkpoint (call done))", **flags)
+    assert not budget.ok and "too large to compare" in str(budget.json)
+
+    assert hunt(NESTED % (30, "boots-seen"), **flags).verdict == "violated"
+    assert hunt(NESTED % (30, "1"), **flags).verdict == "exhausted"

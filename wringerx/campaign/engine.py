@@ -26,6 +26,7 @@ from wringerx.campaign.space import Space, space_of
 from wringerx.campaign.summary import TableSummary
 from wringerx.campaign.tally import ROW, Tally
 from wringerx.errors import InputError, TargetError
+from wringerx.lang.values import is_whole
 from wringerx.native import ffi, lib
 from wringerx.native.ownership import owned
 from wringerx.probe.events import Fault
@@ -38,6 +39,7 @@ from wringerx.session.holding import (
     meaning_of_failure,
 )
 from wringerx.session.outcome import Outcome
+from wringerx.session.results import FOR_SMALLER_OUTPUTS, TOO_LARGE_TO_COMPARE, has_whole_result
 from wringerx.session.session import Session
 
 ENGINE_VERSION = 1  # Raise it if an outcome can change, so that no store mixes two.
@@ -85,6 +87,10 @@ class Engine:
                 f"limit is {lib.WX_LONGEST_GOLDEN_RUN:,}"
             )
             raise InputError(message, "choose an earlier `until`")
+        if not (
+            all(map(is_whole, golden.outputs)) if golden.boots == 1 else has_whole_result(golden)
+        ):
+            raise InputError(TOO_LARGE_TO_COMPARE, FOR_SMALLER_OUTPUTS)
         if session.hold and self.fails_power:
             self._describe_fades()
         self._limit = max(_OVERDUE * golden.cycles, _LEAST_LIMIT)

@@ -17,7 +17,12 @@ from wringerx.network.outcome import NetworkOutcome, NodeResult, NodeViolation
 from wringerx.network.running import NetworkRun
 from wringerx.session.accepted import violation_id
 from wringerx.session.outcome import Outcome
-from wringerx.session.results import result_differences
+from wringerx.session.results import (
+    FOR_SMALLER_OUTPUTS,
+    TOO_LARGE_TO_COMPARE,
+    has_whole_result,
+    result_differences,
+)
 
 WEIGHT = "network-time"
 
@@ -41,6 +46,8 @@ class NetworkEngine:
         ids = sorted({violation_id(text) for text in network.peers.texts.all})
         self._detectors = [_BAD_VALUE, _SCRIPT_ERROR, *ids]
         self._locate = cache(self._location)
+        if not all(has_whole_result(node.outcome) for node in golden.nodes):
+            raise InputError(TOO_LARGE_TO_COMPARE, FOR_SMALLER_OUTPUTS)
         has_result = any(node.outcome.result for node in golden.nodes)
         self.judged_by = "its nodes' outputs at `finish`" if has_result else "whether it finishes"
         if not has_result:

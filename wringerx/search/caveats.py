@@ -7,6 +7,7 @@ from wringerx.lang.module import UNTIL_RANK, Signal
 from wringerx.native import lib
 from wringerx.search.result import Hunt
 from wringerx.session.holding import meaning_of_failure
+from wringerx.session.results import FOR_SMALLER_OUTPUTS, TOO_LARGE_TO_COMPARE, has_whole_result
 from wringerx.session.session import Session
 from wringerx.spelling import phrase
 
@@ -41,6 +42,8 @@ def doubts(session: Session, hunt: Hunt, timeout: float) -> Iterator[str]:
     """Why it proves nothing that it found nothing."""
     if hunt.outcome.outputs and not hunt.outcome.result:
         yield f"{_EARLY_OUTPUTS}; keep the values, and give them in (on finish (output ...))"
+    if not has_whole_result(hunt.outcome):
+        yield f"{TOO_LARGE_TO_COMPARE}; {FOR_SMALLER_OUTPUTS}"
     if hunt.bound == "timeout":
         yield f"the search timed out after {timeout:g} s (--timeout)"
         if session.hold is not None and not hunt.covered:

@@ -6,10 +6,12 @@ from dataclasses import replace
 from itertools import zip_longest
 
 from wringerx.lang.tree import Primitive
-from wringerx.lang.values import Value, to_json, write
-from wringerx.session.outcome import Shown
+from wringerx.lang.values import Value, is_whole, to_json, write
+from wringerx.session.outcome import Outcome, Shown
 
 _LONGEST_NAME = 60
+TOO_LARGE_TO_COMPARE = "an output is circular or too large to compare"
+FOR_SMALLER_OUTPUTS = "give it in parts that are flatter or smaller"
 
 
 def named_outputs(calls: Iterable[tuple[Primitive, Sequence[Value]]]) -> list[Shown]:
@@ -28,6 +30,11 @@ def named_outputs(calls: Iterable[tuple[Primitive, Sequence[Value]]]) -> list[Sh
         replace(one, name=f"{one.name} #{number}") if names[one.name] > 1 else one
         for number, one in enumerate(shown, start=1)
     ]
+
+
+def has_whole_result(outcome: Outcome) -> bool:
+    """If not, another result could differ where this one is cut short, and be taken for right."""
+    return all(map(is_whole, outcome.outputs[len(outcome.outputs) - len(outcome.result) :]))
 
 
 def result_differences(result: Sequence[Shown], expected: Sequence[Shown]) -> list[Shown]:

@@ -18,6 +18,7 @@ from wringerx.hardware.connection import Connection
 from wringerx.lang.compiler import Script
 from wringerx.session.device import nv_hint, open_device
 from wringerx.session.playback import Playback
+from wringerx.session.results import FOR_SMALLER_OUTPUTS, TOO_LARGE_TO_COMPARE, has_whole_result
 from wringerx.session.saving import check_destination, located, save_all
 from wringerx.session.session import Session
 from wringerx.session.settings import Flags, Settings, naming_flag
@@ -138,6 +139,8 @@ class BudgetFinder:
             self._take_fault(budget, FaultyRunError(session, Playback(is_hunt=True), steady))
         elif steady.stop != "finished":
             steady.doubts.append("the run on steady power does not finish, so it has no budget")
+        elif not has_whole_result(steady):
+            steady.doubts.append(f"{TOO_LARGE_TO_COMPARE}; {FOR_SMALLER_OUTPUTS}")
         else:
             try:
                 self._measure(
