@@ -355,3 +355,13 @@ def test_runs_that_will_read_another_time_do_not_merge(tmp_path, turns, verdict)
     found = hunt(RESULT, **flags, replays_in=tmp_path)
     assert found.verdict == verdict
     assert {finding.violation.name for finding in found.findings} <= {"wrong-result"}
+
+
+@pytest.mark.parametrize(("cycles", "verdict"), [(100_000, "exhausted"), (5, "violated")])
+def test_an_alarm_that_a_handler_makes_outlasts_a_failure(tmp_path, cycles, verdict):
+    script = f"""
+    (define deadline #f)
+    (on boot (if deadline (set-alarm! deadline {cycles}) (set! deadline (make-alarm))))
+    (on (alarm deadline) (check "in time" #f))"""
+    found = hunt(script, **build(tmp_path, "msp430", COUNTS_IN_RAM), replays_in=tmp_path)
+    assert found.verdict == verdict

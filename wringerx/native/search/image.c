@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "probe_fw/core/heap.h"
+#include "probe_fw/core/timer.h"
 #include "probe_fw/core/varint.h"
 #include "wringerx/native/sim/lasting.h"
 #include "wringerx/native/sim/memory.h"
@@ -13,7 +14,7 @@
 /* Two states with one key must have the same image, so nothing is here that the key leaves out. */
 typedef struct {
     uint64_t cycles, random;
-    uint32_t boots, heap_used, stuck_count;
+    uint32_t boots, heap_used, stuck_count, timer_count;
     wx_value roots[WX_ROOT_COUNT];
     wx_world world;
     wx_stuck_byte stuck[WX_SIM_MAX_STUCK];
@@ -34,6 +35,7 @@ static void read_fields(const wx_image *image, const wx_search_config *config, f
     now->cycles = config->reads_cycles ? state->run.clock.cycles : 0;
     now->boots = config->reads_boots ? state->run.boots : 0;
     now->random = state->random;
+    now->timer_count = state->timers.count;
     now->heap_used = state->heap.used;
     memcpy(now->roots, state->heap.roots, sizeof now->roots);
     memcpy(&now->world, &identity->world, sizeof now->world);
@@ -160,6 +162,9 @@ static void restore_probe(wx_image *image, const fields *saved) {
     *state = image->probe_state;
     state->run = (wx_run_state){.boots = saved->boots, .clock.cycles = saved->cycles};
     state->random = saved->random;
+    /* Those that handlers have made. A boot stops every timer, so it is enough that they exist. */
+    for (uint32_t made = state->timers.count; made < saved->timer_count; made++)
+        wx_timer_make(probe, 0);
     state->heap.used = saved->heap_used;
     memcpy(state->heap.roots, saved->roots, sizeof saved->roots);
     probe->space = probe->arena + state->heap.space;

@@ -23,7 +23,8 @@ uint64_t wx_worker_key(wx_worker *worker) {
     wx_course *course = &worker->walk.course;
     if (course->hashed_instants != run->instants) {
         course->hashed_instants = run->instants;
-        course->script_hash = wx_fingerprint_values(worker->probe);
+        course->script_hash =
+            wx_mix(wx_fingerprint_values(worker->probe), worker->probe->state.timers.count);
     }
     uint64_t key = wx_mix(course->script_hash, wx_lasting_fingerprint(worker->sim));
     if (config->reads_boots)
