@@ -275,3 +275,23 @@ def test_a_capture_flag_is_an_input_in_the_set_up_of_a_reset(tmp_path):
     source = "int main(void) { while (!(B(0x56) & 0x20)); open = 1; for (;;); }"
     found = how_to_open(build("avr", tmp_path, OPEN + source))
     assert (found["bound"], [one["name"] for one in found["unvaried"]]) == ("unvaried", ["TIFR"])
+
+
+def test_moments_at_which_the_clock_would_read_otherwise_are_told_apart(tmp_path):
+    source = """
+    volatile uint32_t spin, late;
+    void IRQ0_Handler(void) { for (spin = 200; spin; spin--) {} }
+    void IRQ1_Handler(void) {
+        register uint32_t r0 __asm__("r0") = 0x10, r1 __asm__("r1") = 0;
+        __asm__ volatile("bkpt 0xab" : "+r"(r0) : "r"(r1) : "memory");
+        late = r0 > 0;
+        *(volatile uint32_t *)0xe000e180 = 3;
+    }
+    int main(void) {
+        *(volatile uint32_t *)0xe000e100 = 3;
+        for (;;) __asm__ volatile("wfi");
+    }"""
+    found = explain(
+        build("arm", tmp_path, source), how_to="(= late 1)", input="power=never", depth=200
+    )
+    assert found["verdict"] == "found"

@@ -5,6 +5,7 @@
 #include "probe_fw/core/fingerprint.h"
 #include "probe_fw/core/number.h"
 #include "wringerx/native/explain/state.h"
+#include "wringerx/native/sim/clock.h"
 
 enum {
     WORK_PER_CALL = 1 << 20, /* instructions, and a segment costs about a hundred */
@@ -144,6 +145,7 @@ static uint64_t key_of(wx_explorer *self, wx_moment *moment) {
     key = wx_mix(key, (uint64_t)situation->valuation << 32 | situation->failures);
     key = wx_mix(key,
                  (uint64_t)run->boot_cause << 2 | situation->may_fail << 1 | situation->is_polling);
+    key = wx_mix(key, self->reads_uptime ? wx_uptime_ns(self->story.sim) : 0);
     key = wx_mix(key, self->config.reads_boots ? run->boots : 0);
     return wx_mix(key, self->config.reads_cycles ? run->clock.cycles : 0);
 }
@@ -184,6 +186,8 @@ static void follow(wx_explorer *self, wx_choice choice) {
                        (choice.kind == WX_ANSWER && (question->values.count > 1 || question->pins));
     wx_segment_run(self, &from, choice, to.follows_input);
     self->progress.segments++;
+    if (sim->has_read_uptime && !self->reads_uptime)
+        self->reads_uptime = self->relevance.is_refuted = true;
     to.situation = self->segment.situation;
     if (self->config.maps_machine)
         wx_machine_add_segment(self, choice);

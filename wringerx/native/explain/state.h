@@ -66,6 +66,7 @@ struct wx_explorer {
     wx_snapshots snapshots;
     wx_relevance relevance;
     wx_segment segment;
+    bool reads_uptime; /* the firmware does, so that tells moments apart */
 
     /* Of this pass. */
     WX_VECTOR(wx_moment) moments;

@@ -22,6 +22,10 @@ static inline uint64_t wx_now_ns(const wx_sim *sim) {
     return wx_ns_at(sim, sim->books.cycles);
 }
 
+static inline uint64_t wx_uptime_ns(const wx_sim *sim) {
+    return wx_now_ns(sim) - sim->books.power_on_ns;
+}
+
 /* Time with power. It wraps after 213 days, so only differences mean anything. */
 static inline uint64_t wx_now_ps(const wx_sim *sim) {
     const wx_bookkeeping *books = &sim->books;

@@ -60,7 +60,7 @@ static uint32_t receive(wx_sim *sim, uint32_t address, uint32_t size) {
 }
 
 static uint64_t read_uptime_ns(wx_sim *sim) {
-    uint64_t uptime = wx_now_ns(sim) - sim->books.power_on_ns;
+    uint64_t uptime = wx_uptime_ns(sim);
     /* Firmware that polls the clock changes no state of its own while it waits. */
     *wx_peripheral_state(sim, &sim->peripherals[WX_ARM_SEMIHOSTING]) = uptime;
     sim->has_read_uptime = true;
