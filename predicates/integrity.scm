@@ -69,11 +69,18 @@
     (define (is? value state)
       (if (or (symbol? state) (procedure? state))
           (error "a state is a number, an enumerator, or (address-of FUNCTION), not" state)
-          (equal? value state)))
+          (equal? (as-number value) (as-number state))))
+
+    (define (as-number value) (if (boolean? value) (if value 1 0) value))
 
     (define-syntax stack-bound
       (syntax-rules ()
         ((_ bytes)
-         (invariant "the stack stays in bounds" (<= (size-of 'stack) bytes)
-                    (size-of 'stack) (reg 'sp)
-                    (at (write 'stack))))))))
+         (let ((top #f))
+           (invariant "the stack stays in bounds" (<= (size-of 'stack) bytes)
+                      (size-of 'stack) (reg 'sp)
+                      (at (write 'stack)))
+           (on (nth 1 (arming)) (set! top (+ (reg 'sp) (size-of 'stack))))
+           (on finish
+             (when (and top (> (reg 'sp) top))
+               (warn "SP is above the main stack, and `stack-bound` sees no other")))))))))

@@ -82,24 +82,24 @@
            (if (hunting?)
                (warn "a hunt leaves out `not-starved`: failures that come soon enough starve anything")
                (if-event subject
-                         (report-starvation subject limit subject)
+                         (report-starvation subject limit () subject)
                          (if-event restore
                                    (if (non-volatile? subject)
-                                       (starves-in-place subject limit)
+                                       (starves-in-place subject limit (restore))
                                        (starves-across-restores subject limit))
-                                   (starves-in-place subject limit))))))))
+                                   (starves-in-place subject limit ()))))))))
 
     ;; Start-up's stores are no progress. A change that a failure cuts short shows in the bytes.
     (define-syntax starves-in-place
       (syntax-rules ()
-        ((_ place limit)
+        ((_ place limit restores)
          (let ((armed #f) (differs? (novelty)))
            (unless (non-volatile? place)
              (warn (source-text place " is in RAM, so work that is done again counts as progress; "
                                 "define the event `restore`")))
            (on boot (set! armed #f))
            (on (arming) (set! armed #t))
-           (report-starvation place limit
+           (report-starvation place limit restores
                               (any (given (any (change place) (moves place)) armed)
                                    (given (any boot power-fail)
                                           (and (non-volatile? place) (differs? (snapshot place)))))
@@ -111,7 +111,7 @@
       (syntax-rules ()
         ((_ place limit)
          (let ((differs? (novelty)))
-           (report-starvation place (+ limit 1) (given restore (differs? (snapshot place)))
+           (report-starvation place (+ limit 1) () (given restore (differs? (snapshot place)))
                               place)))))
 
     ;; Gives a test of whether a value is not the one from the call before.
@@ -122,18 +122,36 @@
             (set! last value)
             (and before (not (equal? before value)))))))
 
+    ;; With a `recovery`, the subject is a lasting place. What a boot stores up to that event is no
+    ;; progress, and nor is what the next boot's recovery takes back.
     (define-syntax report-starvation
       (syntax-rules ()
-        ((_ subject count progress evidence ...)
-         (let ((limit count) (barren-boots 0) (progressed #t) (closed #f))
+        ((_ subject count (recovery ...) progress evidence ...)
+         (let ((limit count) (barren-boots 0) (if-undone #f) (progressed #t) (closed #f))
+           (define-syntax count-barren!
+             (syntax-rules ()
+               ((_ boots)
+                (begin
+                  (set! barren-boots boots)
+                  (when (= barren-boots limit)
+                    (violation (source-text subject " is starved") barren-boots evidence ...))))))
            (on progress (set! progressed #t))
            ;; A reset ends a boot with no `power-fail`, so the next `boot` closes it.
            (on (any (given power-fail (begin (set! closed #t) #t))
                     (given boot (let ((open (not closed))) (set! closed #f) open)))
-             (set! barren-boots (if progressed 0 (+ barren-boots 1)))
+             (set! if-undone (and progressed (+ barren-boots 1)))
              (set! progressed #f)
-             (when (= barren-boots limit)
-               (violation (source-text subject " is starved") barren-boots evidence ...)))))))
+             (count-barren! (if if-undone 0 (+ barren-boots 1))))
+           (let ((at-boot #f) (restored #f))
+             (on boot (set! at-boot (snapshot subject)))
+             (on (given recovery at-boot)
+               (let ((found (snapshot subject)))
+                 (when (and if-undone (equal? found restored) (not (equal? found at-boot)))
+                   (count-barren! if-undone))
+                 (set! restored found)
+                 (set! at-boot #f)
+                 (set! progressed #f))))
+           ...))))
 
     (define (at-least-one count)
       (if (and (exact-integer? count) (> count 0))
@@ -148,7 +166,7 @@
            (on boot (set! armed #f) (set! written-before written) (set! stale written))
            (on (arming) (set! armed #t))
            ;; What start-up and a restore store is as old as it was.
-           (if-event restore (on restore (set! stale written-before)) #f)
+           (if-event restore (on restore (set! stale (or stale written-before))) #f)
            (on (without (given (write place) armed) duration) (set! stale written))
            (on (given use armed) (check (source-text place " is stale") (not stale) place))
            (on (given (write place) armed) (set! written #t) (set! stale #f))))

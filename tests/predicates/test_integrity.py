@@ -86,3 +86,39 @@ def test_the_stack_bound_is_the_deepest_that_the_stack_gets(elf):
         for n in (most, most - 1)
     ]
     assert codes == [0, 1]
+
+
+THREAD = """
+NV unsigned stack[32];
+_Bool volatile flag;
+__attribute__((noinline)) void done(void) { for (;;) NV_BARRIER(); }
+__attribute__((noinline)) int deep(int n) {
+    volatile int pad = n;
+    return n ? deep(n - 1) + pad : 0;
+}
+int main(void) {
+    flag = 1;
+    __asm__ volatile("mov %0, r1" :: "r"(stack + 32));
+    flag = deep(8) == 0;
+    done();
+}
+"""
+
+
+@pytest.fixture(scope="module")
+def on_thread(tmp_path_factory):
+    elf = build_msp430(tmp_path_factory.mktemp("thread"), THREAD)
+    return lambda script: run(f"(import (wringerx integrity)) {script}", elf=elf, until="done")
+
+
+def test_a_stack_that_the_bound_does_not_see_is_named(on_thread, elf):
+    assert any("sees no other" in text for text in on_thread("(stack-bound 10)").warnings)
+    plain = run("(import (wringerx integrity)) (stack-bound 200)", elf=elf, until="done")
+    assert plain.warnings == []
+
+
+@pytest.mark.parametrize(
+    ("steps", "code"), [("(0 1) (1 0)", 0), ("(#f #t) (#t #f)", 0), ("(0 1)", 1)]
+)
+def test_a_boolean_has_the_states_0_and_1(on_thread, steps, code):
+    assert on_thread(f"(transitions flag {steps})").exit_code() == code
