@@ -64,7 +64,8 @@ static void stop_running(wx_probe *probe, wx_stopped_reason reason, uint64_t det
                    .faults = probe->state.schedule.applied,
                    .unseen_writes = probe->state.watches.unseen_writes,
                    .blind_nanoseconds = probe->target->blind_nanoseconds,
-                   .vague_accesses = probe->target->vague_accesses);
+                   .vague_accesses = probe->target->vague_accesses,
+                   .has_lost_return = probe->state.sites.has_lost_return);
     if (is_debugged)
         wx_stepper_send_standing(probe, pc, sp);
     wx_link_end(probe);

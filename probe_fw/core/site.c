@@ -116,8 +116,10 @@ static bool end_tail_jumps(wx_probe *probe, const wx_site *site, const wx_tail_j
 }
 
 static void begin_tail_jump(wx_site_state *state, const wx_tail_jump *jump) {
-    if (state->tail_jump_count == WX_MAX_TAIL_JUMPS)
+    if (state->tail_jump_count == WX_MAX_TAIL_JUMPS) {
         drop_tail_jump(state, 0);
+        state->has_lost_return = true;
+    }
     state->tail_jumps[state->tail_jump_count++] = *jump;
 }
 

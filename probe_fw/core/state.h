@@ -11,7 +11,7 @@ enum {
     WX_MAX_FOLLOWED = 64,
     WX_MAX_TOUCHED = 2 * WX_MAX_ACCESSES + WX_MAX_TEARS,
     WX_LARGEST_SCALAR = 8,
-    WX_MAX_TAIL_JUMPS = 8,
+    WX_MAX_TAIL_JUMPS = 16,
     WX_MAX_TALLIES = 32,
     WX_RECENT_FAULTS = 4,
 };
@@ -64,7 +64,8 @@ typedef struct {
 typedef struct {
     wx_tail_jump tail_jumps[WX_MAX_TAIL_JUMPS];
     uint32_t tail_jump_count;
-    wx_range patched; /* covers every patch */
+    bool has_lost_return; /* for lack of room there */
+    wx_range patched;     /* covers every patch */
     bool stepping;
 } wx_site_state;
 

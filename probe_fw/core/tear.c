@@ -3,8 +3,9 @@
 #include "instant.h"
 #include "patch.h"
 
-/* In instructions. An interrupt that switches threads may never come back. */
-enum { PATIENCE = 16, LONGEST_INTERRUPT = 10000 };
+/* In instructions. An interrupt that switches threads may come back late or never, and the device
+ * is stepped meanwhile. */
+enum { PATIENCE = 16, LONGEST_INTERRUPT = 1000000, LONGEST_REAL_INTERRUPT = 10000 };
 
 /* The scalar of one watch that holds a byte, or just that byte. */
 static wx_range scalar_in(wx_module *module, const wx_source *source, uint32_t address) {
@@ -173,7 +174,9 @@ static bool is_due(wx_probe *probe, wx_tear *tear, uint64_t instructions) {
     if (tear->is_interrupted && instructions != WX_NEVER) {
         uint64_t away = instructions - tear->interrupted_at;
         uint32_t pc = target->get_register(target, target->capabilities.pc_register);
-        if (pc != tear->resumes_at && away < LONGEST_INTERRUPT)
+        bool is_simulated = WX_IF_SIMULATED(!target->capabilities.is_real);
+        if (pc != tear->resumes_at &&
+            away < (is_simulated ? LONGEST_INTERRUPT : LONGEST_REAL_INTERRUPT))
             return false;
         tear->is_interrupted = false;
         tear->deadline += away;

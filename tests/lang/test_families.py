@@ -116,3 +116,8 @@ def test_a_chip_that_is_not_simulated_is_named(chip):
 @pytest.mark.parametrize("chip", ["msp430fr596", "msp430fr5996", "cortex-m5", "atmega328", "mine"])
 def test_a_misspelt_chip_is_bad_input(chip):
     assert f"no chip is called `{chip}`" in error("", chip=chip)
+
+
+def test_a_null_pointer_is_no_function(firmware):
+    script = "(on (call main) (output (function? 0) (function? hook)))"
+    assert outputs(script, elf=firmware[0], until="done") == [False, True]

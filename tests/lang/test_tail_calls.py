@@ -123,3 +123,21 @@ def test_a_handler_returns_through_a_tail_call_to_another_stack(tmp_path):
     elf = build_cortex_m(tmp_path, THREADS, "-O2", core="cortex-m3")
     script = "(on (any (return IRQ1_Handler) (return thread)) (output moment))"
     assert outputs(script, elf=elf, until="done") == [3, 4]
+
+
+RECURSION = """
+#define KEPT __attribute__((noinline))
+volatile int sink, depth = DEPTH;
+KEPT void done(void) { for (;;) __asm__ volatile(""); }
+KEPT void visit(int n);
+KEPT void descend(int n) { if (n) { visit(n - 1); sink = n; } }
+KEPT void visit(int n) { sink = n; descend(n); }
+int main(void) { descend(depth); done(); }
+"""
+
+
+@pytest.mark.parametrize(("depth", "code"), [(16, 0), (17, 4)])
+def test_more_tail_calls_than_the_probe_keeps_are_no_pass(tmp_path, depth, code):
+    elf = build_cortex_m(tmp_path, RECURSION, "-O2", f"-DDEPTH={depth}")
+    outcome = run("(on (return visit) (output 1))", elf=elf, until="done")
+    assert (outcome.exit_code(), len(outcome.outputs)) == (code, 16)

@@ -13,7 +13,9 @@ NV volatile uint16_t how;
 NV volatile uint32_t lasting;
 volatile uint32_t flags, counter = 0xfff0, step_size = 0x7fff;
 volatile union { uint16_t word; uint8_t bytes[2]; } both;
-__attribute__((interrupt(50))) void tick(void) { for (volatile int i = 0; i < 4; i++) {} }
+__attribute__((interrupt(50))) void tick(void) {
+    for (volatile int i = 0; i < (how == 9 ? 5000 : 4); i++) {}
+}
 __attribute__((noinline)) void linked(void) { NV_BARRIER(); }
 int main(void) {
     if (how < 3) WORD(&flags) = 4;
@@ -34,6 +36,10 @@ int main(void) {
     }
     if (how == 6) WORD(&lasting)++;
     if (how == 7) WORD(&flags) = 3, WORD(&flags) = 1, WORD(&flags) = 1, flags = 0x10001, flags = 0;
+    if (how == 9) {
+        __asm__ volatile("nop\\n eint\\n nop");
+        counter += step_size * 2;
+    }
     while (how == 8)
         __asm__ volatile("1: inc &counter\\n jnc 1b\\n inc &counter+2\\n jmp 1b" ::: "memory");
     for (;;) NV_BARRIER();
@@ -123,3 +129,9 @@ def test_a_value_that_is_judged_late_is_not_blamed_on_the_next_store(elf):
 def test_a_flip_in_that_instant_strikes_the_value_that_is_there_now(elf):
     found = changes(7, "flags", {"elf": elf}, "(when (= (new) 3) (flip! flags 4) (output flags))")
     assert found[:2] == [[0, 3], 0x11]
+
+
+def test_a_thread_that_is_away_for_long_leaves_its_number_torn(exit_code):
+    away = """(define armed #f) (on (call main) (set! armed #t))
+              (on (nth 1 (given (write counter) armed)) (raise! 'WDT)) (expect (interrupt WDT))"""
+    assert exit_code(9, f"(monotonic counter) {away}", max_cycles=200_000) == 0

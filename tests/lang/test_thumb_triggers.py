@@ -3,7 +3,7 @@
 import pytest
 
 from tests.analysis.images import load, real_gaps, watch
-from tests.scripts import outputs
+from tests.scripts import outputs, run
 from tests.toolchain import build_cortex_m
 
 MAIN = """
@@ -106,3 +106,29 @@ def test_addresses_are_known_from_literals_and_from_halves(tmp_path):
     assert (texts(after.must), texts(after.may)) == (["str r0, [r3]"], ["str r0, [r3]"])
     assert real_gaps(words) == []
     assert code.stack_top() == 0x20010000
+
+
+RELOCATED = """
+#define REGISTER(address) (*(volatile unsigned *)(address))
+void (*volatile table[16])(void) __attribute__((aligned(256)));
+volatile int ticks;
+__attribute__((noinline, weak)) void done(void) { for (;;) __asm__ volatile(""); }
+void SysTick_Handler(void) { ticks++; }
+void other(void) { ticks += 2; }
+int main(void) {
+    table[15] = SysTick_Handler;
+    REGISTER(0xe000ed08) = (unsigned)table;
+    REGISTER(0xe000ed04) = 1 << 26;
+    while (!ticks) {}
+    table[15] = HANDLER;
+    done();
+}
+"""
+
+
+@pytest.mark.parametrize("name", ["SysTick", "systick", "SysTick_Handler"])
+@pytest.mark.parametrize(("handler", "code"), [("SysTick_Handler", 0), ("other", 4)])
+def test_an_interrupt_whose_handler_is_replaced_is_no_pass(tmp_path, name, handler, code):
+    elf = build_cortex_m(tmp_path, RELOCATED, f"-DHANDLER={handler}")
+    outcome = run(f"(on (interrupt {name}) (output ticks))", elf=elf, until="done")
+    assert (outcome.exit_code(), outcome.outputs) == (code, [0])

@@ -173,6 +173,7 @@ def interrupt(expander: Expander, form: Form, scope: Scope) -> Cause:
     written = any_name(operands(form, "(interrupt NAME)", 1)[0]) or ""
     handlers = expander.code.handlers()
     name = written.upper().removesuffix("_VECTOR").removesuffix("_VECT")
+    name = next((known for known in expander.chip.vectors if known.upper() == name), name)
     address = handlers.get(name)
     if address is None and isinstance(named := expander.firmware.lookup(written), fw.Function):
         address = named.address if named.address in handlers.values() else None
@@ -188,6 +189,8 @@ def interrupt(expander: Expander, form: Form, scope: Scope) -> Cause:
         expander.module.warn(
             form.span, f"{form} also fires for {listing(others)}, since they have one handler"
         )
+    for vector in (name,) if name in handlers else (v for v in handlers if handlers[v] == address):
+        expander.module.handlers[vector] = address
     function = expander.firmware.function_at(address)
     return _cause(
         expander,

@@ -117,12 +117,12 @@ def _is_non_volatile(expander: Expander, form: ListForm, scope: Scope) -> Node:
 
 @FORMS.expression("%function-addresses")
 def _function_addresses(expander: Expander, form: ListForm, scope: Scope) -> Node:
-    """In order, four bytes each."""
+    """In order, four bytes each. An AVR's vectors are at 0, but that is a null pointer."""
     addresses = {
         expander.isa.code_pointer(f.address)
         for f in expander.firmware.functions()
         if f.address is not None
-    }
+    } - {0}
     return Constant(
         form.span, b"".join(address.to_bytes(4, "little") for address in sorted(addresses))
     )

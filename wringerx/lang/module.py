@@ -116,6 +116,7 @@ class Module:
     layouts: list[Layout] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     fault_models: dict[str, FaultModel] = field(default_factory=dict)
+    handlers: dict[str, int] = field(default_factory=dict)  # where `interrupt` stops, by vector
     waits_for_voltage: bool = False
     _shared: dict[Hashable, Signal] = field(default_factory=dict)
 

@@ -24,6 +24,7 @@ class Stopped:
     unseen_writes: int
     blind_nanoseconds: int = 0
     vague_accesses: int = 0
+    has_lost_return: int = 0
     tail: bytes = b""  # for a debugger
 
 

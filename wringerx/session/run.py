@@ -18,8 +18,12 @@ from wringerx.session.settings import Settings
 from wringerx.session.waiting import as_stuck, find_wait, waits_for_voltage
 from wringerx.supply.numbers import LARGEST_COUNT
 
-UNSEEN_WRITE = (
+_UNSEEN_WRITE = (
     "a watched place changed with no breakpoint seeing it; `wringerx plan` lists what could do that"
+)
+_LOST_RETURN = (
+    "more tail calls were under way than the probe keeps, so a `return` may not have fired; "
+    "compile with -fno-optimize-sibling-calls"
 )
 CUT_SHORT = "the run was cut short"
 _STUCK = (lib.WX_STOPPED_IDLE, lib.WX_STOPPED_REPEATING)
@@ -141,7 +145,7 @@ class Run(Listener):
                 self._note_wait_at_timeout(stop)
         else:
             self._unfinished(stop)
-        outcome.doubts += [UNSEEN_WRITE] * bool(stop.unseen_writes)
+        outcome.doubts += doubts_of(stop)
         misses_trigger = False
         for event in self.node.probe.tally():
             if isinstance(event, Repeats):
@@ -317,3 +321,8 @@ def never_fired(
         )
     notes = outcome.doubts if is_doubt else outcome.warnings
     notes += [text] * (text not in notes)
+
+
+def doubts_of(stop: Stopped) -> list[str]:
+    """What the probe knows that it has missed."""
+    return [_UNSEEN_WRITE] * bool(stop.unseen_writes) + [_LOST_RETURN] * bool(stop.has_lost_return)

@@ -30,6 +30,7 @@ from wringerx.session.playback import Playback
 from wringerx.session.real_target import check_target, note_target
 from wringerx.session.run import Run
 from wringerx.session.settings import Flags, Settings, from_flags, settle
+from wringerx.session.vectors import replaced_handlers
 from wringerx.sim.simulator import Mould
 from wringerx.spelling import listing
 from wringerx.supply import Supply
@@ -273,6 +274,9 @@ class Session:
         outcome.warnings += serial.dropped_warnings(dropped)
         outcome.warnings += serial.unread_warnings(node, self._serial_inputs)
         outcome.warnings += device_warnings([node])
+        if outcome.boots:
+            handlers = self.program.module.handlers
+            outcome.doubts += replaced_handlers(node.probe, self.code.chip, handlers)
         has_nv, context = bool(self.code.chip.nv), self.program.context
         if outcome.boots > 1 and not has_nv and context and "restore" in context.events:
             outcome.warnings.append(
