@@ -295,3 +295,48 @@ def test_moments_at_which_the_clock_would_read_otherwise_are_told_apart(tmp_path
         build("arm", tmp_path, source), how_to="(= late 1)", input="power=never", depth=200
     )
     assert found["verdict"] == "found"
+
+
+# The reading is in memory alone for two sleeps, and then the CPU takes it with no load.
+FETCHED = {
+    "arm code": """
+        volatile uint16_t code[2];
+        APART void keep(void) { code[0] = 0x2000 | latest; code[1] = 0x4770; }
+        #define use() (((int (*)(void))((unsigned)code | 1))() == 3)""",
+    "arm code that is otherwise illegal": """
+        volatile uint16_t code[2];
+        APART void keep(void) { code[0] = latest == 3 ? 0xbf00 : 0xde00; code[1] = 0x4770; }
+        #define use() (((void (*)(void))((unsigned)code | 1))(), 1)""",
+    "msp430 code": """
+        volatile uint16_t code[3];
+        APART void keep(void) { code[0] = 0x403c; code[1] = latest; code[2] = 0x4130; }
+        #define use() (((int (*)(void))code)() == 3)""",
+    "msp430 reset vector": """
+        APART void stay(void) { for (;;); }
+        APART void keep(void) { W(0xfffe) = (uintptr_t)(latest == 3 ? unlock : stay); }
+        #define use() (W(0x15c) = 0)""",
+}
+# No register or flag may keep the states apart.
+CLEAR = {
+    "arm": "movs r0, #0; movs r1, #0; movs r2, #0; movs r3, #0; cmp r0, r0",
+    "msp430": "clr r12\\n clr r13\\n clr r14\\n clr r15\\n tst r12",
+}
+
+
+@pytest.mark.parametrize("case", FETCHED)
+def test_an_input_that_is_only_fetched_is_not_merged_away(tmp_path, case):
+    family = case.split()[0]
+    sampler = SAMPLERS[family]
+    source = f"""volatile uint8_t latest, is_kept;
+    void on_sample(unsigned value) {{ latest = is_kept ? 0 : value; }}
+    APART void unlock(void) {{ for (;;) open = 1; }}
+    {sampler.source} {FETCHED[case]}
+    int main(void) {{
+        start(); sample(); keep(); is_kept = 1; __asm__ volatile("{CLEAR[family]}");
+        sample(); sample();
+        if (use()) unlock();
+        for (;;);
+    }}"""
+    elf = build(family, tmp_path, OPEN + source)
+    found = explain(elf, how_to="unlock is called", input=[f"{sampler.input}=0..7", "power=never"])
+    assert found["verdict"] == "found"

@@ -156,11 +156,25 @@ void wx_relevance_store(wx_relevance *self, uint32_t offset) {
         store_at(self, offset, WX_NONE);
 }
 
+void wx_relevance_fetch(wx_relevance *self, uint32_t offset) {
+    uint32_t cell = self->cell_at[offset];
+    if (cell == UNTRACKED || !is_on_bus(self, offset))
+        return;
+    self->cell_at[offset] = UNTRACKED;
+    if (!cell)
+        return;
+    self->cells[cell].is_fetched = true;
+    self->is_refuted = true; /* it, or a register that was saved to it, may have been ignored */
+}
+
 void wx_relevance_deliver(wx_relevance *self, const wx_demand *demand) {
     wx_memory *memory = &self->sim->memory;
     uint32_t offset = wx_offset(memory, demand->address), cell = self->cell_at[offset];
     if (!cell) { /* Reads of it have gone unseen until now. */
-        cell = add_cell(self, (wx_tracked_cell){offset, demand->size, demand->copy, true, false});
+        cell = add_cell(self, (wx_tracked_cell){.offset = offset,
+                                                .size = demand->size,
+                                                .copy = demand->copy,
+                                                .is_register = true});
         wx_change_marks(memory->marks + offset, demand->size, 0, WX_MARK_WATCH_READ);
         self->is_refuted = true;
     }
@@ -397,8 +411,7 @@ uint64_t wx_relevance_fingerprint(wx_relevance *self, uint32_t number, uint64_t 
     *rest = 0;
     for (size_t i = 0; i < self->suspects.count; i++) {
         uint16_t cell = self->suspects.items[i];
-        /* Fetches are not seen. */
-        if (has(&site->live, cell) || sim->memory.marks[self->cells[cell].offset] & WX_MARK_CODE)
+        if (has(&site->live, cell) || self->cells[cell].is_fetched)
             continue;
         contents *old = &kept[count];
         *old = (contents){0};

@@ -29,6 +29,7 @@ typedef struct {
     uint64_t *copy;
     bool is_register; /* of a peripheral, so only an input overwrites it */
     bool is_suspect;  /* it may hold something of an input */
+    bool is_fetched;  /* so it is tracked no more */
 } wx_tracked_cell;
 
 typedef struct {
@@ -99,6 +100,9 @@ uint32_t wx_relevance_site(wx_relevance *, uint64_t key);
 void wx_relevance_begin(wx_relevance *, uint32_t site, bool follows_input);
 void wx_relevance_load(wx_relevance *, uint32_t offset, uint32_t size);
 void wx_relevance_store(wx_relevance *, uint32_t offset);
+/* Only a byte's first fetch is sure to be heard of, so from then on it always tells states apart.
+ */
+void wx_relevance_fetch(wx_relevance *, uint32_t offset);
 void wx_relevance_deliver(wx_relevance *, const wx_demand *);
 void wx_relevance_lose_power(wx_relevance *);
 /* An instruction has failed, perhaps for what is in a register. */

@@ -40,6 +40,10 @@ static void load(wx_tap *tap, uint32_t offset, uint32_t size) {
     wx_relevance_load(&explorer_of(tap)->relevance, offset, size);
 }
 
+static void fetch(wx_tap *tap, uint32_t offset) {
+    wx_relevance_fetch(&explorer_of(tap)->relevance, offset);
+}
+
 static void store(wx_tap *tap, uint32_t offset) {
     wx_explorer *self = explorer_of(tap);
     const wx_sim *sim = self->story.sim;
@@ -262,8 +266,8 @@ void wx_segment_attach(wx_explorer *self) {
                                          .failing = failing,
                                          .report = report,
                                          .stopped = stopped};
-    self->story.tap =
-        (wx_tap){load, store, self->config.maps_machine ? output : NULL, interrupt, demand, lack};
+    self->story.tap = (wx_tap){
+        load, store, self->config.maps_machine ? output : NULL, interrupt, demand, lack, fetch};
 }
 
 static void make_choice(wx_explorer *self, const wx_moment *from, wx_choice choice) {

@@ -138,7 +138,13 @@ void wx_bus_store(wx_sim *sim, uint32_t address, uint32_t size, uint32_t value) 
         store_any(sim, address, size, value);
 }
 
+void wx_bus_note_fetch(const wx_sim *sim, uint32_t address, uint32_t size) {
+    for (uint32_t i = 0; sim->tap && sim->tap->fetch && i < size; i++)
+        sim->tap->fetch(sim->tap, wx_offset(&sim->memory, address + i));
+}
+
 bool wx_bus_can_fetch(const wx_sim *sim, uint32_t address, uint32_t size, wx_crash_cause *cause) {
+    wx_bus_note_fetch(sim, address, size);
     for (uint32_t i = 0; i < size; i++) {
         uint32_t offset = wx_offset(&sim->memory, address + i);
         if (!sim->memory.written[offset]) {

@@ -8,6 +8,8 @@
 uint32_t wx_bus_load(wx_sim *sim, uint32_t address, uint32_t size);
 void wx_bus_store(wx_sim *sim, uint32_t address, uint32_t size, uint32_t value);
 
+/* Tells the tap that the core takes these bytes with no load. */
+void wx_bus_note_fetch(const wx_sim *sim, uint32_t address, uint32_t size);
 /* True if code can be fetched from every byte of the range. */
 bool wx_bus_can_fetch(const wx_sim *sim, uint32_t address, uint32_t size, wx_crash_cause *cause);
 

@@ -173,6 +173,9 @@ struct wx_tap {
     /* The firmware reads what depends on an input that nothing gives. The peripheral is
      * WX_SIM_ABSENT if no model has the register, and the address if there is no register. */
     void (*lack)(wx_tap *, uint32_t peripheral, uint32_t address);
+    /* The core takes a byte with no load, as code or a reset vector. It may cache the byte, and
+     * then use it again unheard. */
+    void (*fetch)(wx_tap *, uint32_t offset);
 };
 
 typedef struct wx_core wx_core;

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "wringerx/native/sim/arm/system.h"
+#include "wringerx/native/sim/bus.h"
 #include "wringerx/native/sim/core.h"
 #include "wringerx/native/sim/debug_unit.h"
 
@@ -64,6 +65,7 @@ static uint32_t spin_cycles(wx_sim *sim) {
 
 static uint32_t peek(wx_sim *sim, uint32_t address) {
     uint32_t value = 0;
+    wx_bus_note_fetch(sim, address, 4);
     for (uint32_t i = 0; i < 4; i++)
         value |= (uint32_t)sim->memory.bytes[wx_offset(&sim->memory, address + i)] << 8 * i;
     return value;

@@ -80,6 +80,9 @@ static uint32_t decode_at(const wx_sim *sim, uint32_t address, wx_msp430_instruc
     for (uint32_t i = 0; i < sizeof bytes; i++)
         bytes[i] = sim->memory.bytes[wx_offset(&sim->memory, address + i)];
     wx_msp430_decode(bytes, address, wx_msp430_code_of(sim)->is_msp430x, instruction);
+    /* What makes it illegal may lie past its first word. */
+    bool is_illegal = instruction->operation == WX_MSP430_ILLEGAL;
+    wx_bus_note_fetch(sim, address, is_illegal ? sizeof bytes : instruction->size);
     return bytes[0] | (uint32_t)bytes[1] << 8;
 }
 
@@ -178,6 +181,7 @@ static bool raise_interrupt(wx_sim *sim, uint32_t vector) {
 
 static void reset(wx_sim *sim) {
     const uint8_t *vector = sim->memory.bytes + WX_MSP430_RESET_VECTOR;
+    wx_bus_note_fetch(sim, WX_MSP430_RESET_VECTOR, 2);
     wx_msp430_set_register(sim, WX_MSP430_SR, 0);
     wx_msp430_set_register(sim, WX_MSP430_PC, vector[0] | (uint32_t)vector[1] << 8);
 }
