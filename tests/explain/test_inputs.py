@@ -340,3 +340,63 @@ def test_an_input_that_is_only_fetched_is_not_merged_away(tmp_path, case):
     elf = build(family, tmp_path, OPEN + source)
     found = explain(elf, how_to="unlock is called", input=[f"{sampler.input}=0..7", "power=never"])
     assert found["verdict"] == "found"
+
+
+ONCE_IN_A_BOOT = """volatile uint8_t busy;
+APART void init(void) { busy = 1; busy = 0; }
+int main(void) { init(); for (;;); }"""
+
+
+@pytest.fixture(scope="module")
+def once_in_a_boot(tmp_path_factory):
+    return build("avr", tmp_path_factory.mktemp("once"), ONCE_IN_A_BOOT)
+
+
+AGAIN = "(given (call init) (again?))"
+TELLING = {
+    "hits": {"how_to": "(given (call init) (= (hits) 2))"},
+    "cycles": {"how_to": "(given (call init) (> (cycles) 1000))"},
+    "random": {"how_to": "(given (call init) (= (random 8) 5))"},
+    "a macro": {
+        "how_to": "(any (second (call init)))",
+        "text": "(define-syntax second (syntax-rules () ((_ t) (nth 2 t))))",
+    },
+    "a variable": {
+        "how_to": AGAIN,
+        "text": "(define n 0) (define (again?) (set! n (+ n 1)) (= n 2))",
+    },
+    "a pair": {
+        "how_to": AGAIN,
+        "text": "(define p (list #t)) (define (again?) (set-car! p (not (car p))) (car p))",
+    },
+    "since": {"how_to": "busy is 1", "since": "(given (call main) (= (hits) 2))"},
+    "until": {"how_to": "busy is 1", "until": "(given (call main) (= (boots) 1))"},
+    "what it wipes": {"how_to": "(given power-fail (= busy 1))"},
+    "a pin": {
+        "how_to": "(given boot (= PINB 1))",
+        "text": "(on (write busy) (set-pin! 'PB0 busy))",
+    },
+}
+
+
+@pytest.mark.parametrize("case", TELLING)
+def test_failures_are_tried_where_a_script_can_tell(once_in_a_boot, case):
+    found = explain(once_in_a_boot, **TELLING[case])
+    assert found["verdict"] == "found"
+    assert texts(found)[0].startswith("power fails")
+
+
+@pytest.mark.parametrize("settings", [{}, {"since": "init"}, {"input": "time=1ms"}])
+def test_no_failure_is_tried_where_nothing_can_tell(once_in_a_boot, settings):
+    found = explain(once_in_a_boot, how_to="(given (call init) (= busy 2))", **settings)
+    assert (found["verdict"], found["varied"]) == ("exhausted", [])
+
+
+def test_the_cycle_of_a_failure_is_named_as_not_varied(once_in_a_boot):
+    goal = "(given (call init) (> (cycles) 100000000))"
+    unsure = explain(once_in_a_boot, how_to=goal, input="power=1")
+    assert (unsure["verdict"], [one["name"] for one in unsure["unvaried"]]) == (
+        "bounded",
+        ["(cycles)"],
+    )
+    assert explain(once_in_a_boot, how_to=goal, input="power=never")["verdict"] == "exhausted"

@@ -136,6 +136,12 @@ def _varied(freedom: Freedom, remarks: Sequence[Remark]) -> Iterator[Varied]:
 def _unvaried(search: Search, freedom: Freedom, remarks: Sequence[Remark]) -> Iterator[Unvaried]:
     chip = freedom.chip
     for one in remarks:
+        if one.kind == lib.WX_REMARK_FAILURES and search.sight.reads_cycles:
+            text = (
+                "a script reads `(cycles)`, and a power failure is not tried in every cycle; rule "
+                "it out with --input power=never"
+            )
+            yield Unvaried("(cycles)", False, one.pc, text)
         if one.kind == lib.WX_REMARK_ENDING and one.subject == lib.WX_STOPPED_UNSUPPORTED:
             text = f"some runs end at {describe_code(search.node, one.pc)}, which is not simulated"
             yield Unvaried("an instruction", False, one.pc, text)

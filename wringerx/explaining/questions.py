@@ -1,6 +1,5 @@
 """How to, and what if: both search the sequences of inputs."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -17,6 +16,7 @@ from wringerx.explaining.pins import leds_of, pins_of
 from wringerx.explaining.predicate import Goal, Part, goal_of, shown_parts
 from wringerx.explaining.result import Explanation
 from wringerx.explaining.search import Search, Watcher
+from wringerx.explaining.sight import sight_of
 from wringerx.explaining.story import Happening
 from wringerx.lang.compiler import Script
 from wringerx.lang.source import ScriptError, Source
@@ -79,7 +79,7 @@ class Explainer:
         script.refuse_unwatchable(session.program, self._code, source)
         if self._settings.save is not None:
             check_destination(session)
-        return Search(session, self._freedom, parts, not goal, _sees_failures(session, source))
+        return Search(session, self._freedom, parts, not goal, sight_of(session, source))
 
     def how_to(self) -> Explanation:
         goal = goal_of(self._question.how_to or "", self._code.chip, self._leds)
@@ -206,16 +206,6 @@ class Explainer:
         ]:
             raise TargetError("the search found an answer that a plain run does not repeat")
         return session, playback, outcome
-
-
-def _sees_failures(session: Session, own: Source) -> bool:
-    """Whether a script's values, or what it counts, may differ after a power failure."""
-    program, until = session.program, session.settings.until
-    counts = re.search(r"\(\s*nth\s|power-fail", f"{own.text} {until}")
-    others = (rule.span for rule in program.module.rules if rule.span.source is not own)
-    return bool(counts or program.uses_of("boots")) or any(
-        not until or span != until.span for span in others
-    )
 
 
 def _playback_of(answer: Sequence[Happening]) -> Playback:

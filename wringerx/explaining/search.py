@@ -2,12 +2,13 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, Literal, NamedTuple
 
 from wringerx.explaining.inputs import Freedom
 from wringerx.explaining.machine import Transition
 from wringerx.explaining.predicate import Part
+from wringerx.explaining.sight import Sight
 from wringerx.explaining.story import Happening, Teller, happenings_of, story_config
 from wringerx.native import ffi, lib
 from wringerx.probe.events import Problem
@@ -60,9 +61,9 @@ class Search:
         freedom: Freedom,
         parts: Sequence[Part],
         maps: bool,
-        sees_failures: bool,
+        sight: Sight,
     ) -> None:
-        settings, program = session.settings, session.program
+        settings, self.sight = session.settings, sight
         self.session, self.depth = session, min(settings.depth or DEFAULT_DEPTH, _DEEPEST)
         self._run = session.start(Playback(is_hunt=True))
         self.node = self._run.node
@@ -70,10 +71,7 @@ class Search:
             "depth": self.depth,
             "memory": settings.memory,
             "maps_machine": maps,
-            "reads_cycles": bool(program.uses_of("cycles")),
-            "reads_boots": bool(program.uses_of("boots")),
-            "reads_registers": _touches_registers(session),
-            "sees_failures": sees_failures,
+            **asdict(sight),
         }
         explorer = lib.wx_explorer_new(
             self.node.native, story_config(session, parts), ffi.new("wx_explorer_config *", config)
@@ -124,13 +122,3 @@ class Search:
 
         count = self.progress.transition_count
         return [copy(lib.wx_explorer_transition(self._explorer, n)) for n in range(count)]
-
-
-def _touches_registers(session: Session) -> bool:
-    """But for SP and PC, which always tell states apart."""
-    isa, program = session.code.isa, session.program
-    uses = [*program.uses_of("%register"), *program.uses_of("%set-register!")]
-    return any(
-        getattr(use.arguments[0], "value", None) not in (isa.sp, isa.pc) if use.arguments else True
-        for use in uses
-    )

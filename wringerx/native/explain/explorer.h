@@ -29,7 +29,7 @@ typedef struct {
     uint64_t memory;
     bool maps_machine;
     /* Of the scripts. */
-    bool reads_cycles, reads_boots, reads_registers, sees_failures;
+    bool reads_cycles, reads_boots, reads_registers, sees_failures, handles_failures;
 } wx_explorer_config;
 
 typedef enum {

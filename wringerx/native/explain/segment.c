@@ -1,6 +1,7 @@
 /* Runs from one moment to the next. A question shows only once the device has taken the value, so
  * such a segment runs again, up to just before that. */
 #include "probe_fw/core/fingerprint.h"
+#include "probe_fw/core/number.h"
 #include "probe_fw/core/schedule.h"
 #include "probe_fw/core/timer.h"
 #include "wringerx/native/explain/state.h"
@@ -167,6 +168,20 @@ static bool has_come_to_question(const wx_explorer *self, wx_run *request) {
     return segment->aim == WX_AT_ONCE || request->resume;
 }
 
+/* Of what a script can set, outside memory, that outlasts a power failure. */
+static uint64_t hash_of_settings(const wx_sim *sim) {
+    const wx_identity *identity = &sim->identity;
+    const wx_world *world = &identity->world;
+    uint64_t hash = wx_mix(world->analog_set, world->analog_codes);
+    for (uint32_t i = 0; i < sim->peripheral_count; i++)
+        hash = wx_mix(hash, (uint64_t)world->ports[i].driven << 32 | world->ports[i].levels);
+    for (uint32_t left = world->analog_set; left; left &= left - 1)
+        hash = wx_mix(hash, world->analog[__builtin_ctz(left)]);
+    for (uint32_t i = 0; i < identity->stuck_count; i++)
+        hash = wx_mix(hash, (uint32_t)identity->stuck[i].mask << 16 | identity->stuck[i].value);
+    return hash;
+}
+
 /* Then a power failure would leave something else than before. */
 static bool has_script_changed(wx_explorer *self) {
     wx_segment *segment = &self->segment;
@@ -176,7 +191,7 @@ static bool has_script_changed(wx_explorer *self) {
         return false;
     uint64_t before = segment->script_hash;
     segment->instants = probe->state.run.instants;
-    segment->script_hash = wx_fingerprint_values(probe);
+    segment->script_hash = wx_mix(wx_fingerprint_values(probe), hash_of_settings(self->story.sim));
     return before && before != segment->script_hash;
 }
 
@@ -185,6 +200,13 @@ static bool is_moment(wx_explorer *self, bool is_resting, wx_run *request) {
     const wx_clock *now = &self->story.probe->state.run.clock;
     uint64_t done = now->instructions - segment->first_instruction;
     bool is_late = done >= (segment->is_in_step_with_run ? SPACING : 2 * SPACING) && !is_resting;
+    /* A handler of the failure may see what it would wipe, so each step has a moment. */
+    bool is_stepped = self->config.handles_failures && !is_resting &&
+                      segment->situation.failures < self->config.failures;
+    if (is_stepped) {
+        segment->is_moment_due |= done || segment->is_in_step_with_run;
+        request->until.instructions = wx_least(request->until.instructions, now->instructions + 1);
+    }
     segment->is_moment_due |= has_script_changed(self) || (is_resting && segment->was_busy) ||
                               (is_late && now->instructions > segment->lack_deadline) ||
                               now->cycles - segment->first_cycle >= LONGEST_SLEEP ||
@@ -276,6 +298,9 @@ static void make_choice(wx_explorer *self, const wx_moment *from, wx_choice choi
     const wx_question *question = &from->situation.question;
     /* Several things can then happen at one moment. */
     segment->is_moment_due = choice.kind == WX_ACT || choice.kind == WX_FAIL;
+    /* A script may have counted the first boot, and the run may end before any other moment. */
+    segment->is_moment_due |=
+        !probe->state.run.boots && from->situation.may_fail && self->config.failures;
     segment->situation.is_polling &= choice.kind == WX_GO_ON || choice.input == WX_INPUT_LOAD;
     if (choice.kind == WX_FAIL) {
         segment->situation.failures += self->config.failures != UINT32_MAX;
