@@ -14,6 +14,7 @@
                (begun '())   ; since the baseline
                (saving #f)   ; the one that this boot is busy with
                (any-begun #f) (any-finished #f) (must-restore #f) (recovering #f)
+               (any-restored #f) (booted #f) (rebooted #f)
                (compared (hunting?))) ; a hunt fails the power, though not in its steady run
            (define-syntax capture
              (syntax-rules () ((_) (snapshot place ... (except exception ...)))))
@@ -21,14 +22,22 @@
              (when must-restore
                (warn "a boot went on without restoring the last finished checkpoint")))
 
-           (on boot (set! saving #f) (set! must-restore any-finished) (set! recovering #t))
-           (on (nth 1 (arming)) (set! initial (capture)))
+           (on boot
+             (set! saving #f) (set! must-restore any-finished) (set! recovering #t)
+             (set! rebooted booted) (set! booted #t))
+           (on (nth 1 (arming)) ; when a pointer to the places may still be null
+             (set! initial (and (%is-fixed? place) ... (%is-fixed? exception) ... (capture))))
            (on restore
              (let ((restored (capture)) (expected (or baseline initial)))
+               (when (and any-finished (not any-begun) (not any-restored) (not rebooted))
+                 (warn (source-text "`checkpoint` fires before the first `restore`, which can hide "
+                                    "what a failure leaves; define `checkpoint-start`")))
+               (set! any-restored #t)
                (set! must-restore #f)
                (set! compared (or compared any-begun any-finished))
                ;; A module that came late cannot know what was saved before.
                (if (or (not (if-loaded-late baseline (or baseline any-begun)))
+                       (not expected)
                        (equal? restored expected)
                        (among? restored begun))
                    (begin (set! baseline restored) (set! begun '()))
@@ -92,14 +101,15 @@
     ;; Start-up's stores are no progress. A change that a failure cuts short shows in the bytes.
     (define-syntax starves-in-place
       (syntax-rules ()
-        ((_ place limit restores)
+        ((_ place limit (recovery ...))
          (let ((armed #f) (differs? (novelty)))
            (unless (non-volatile? place)
              (warn (source-text place " is in RAM, so work that is done again counts as progress; "
                                 "define the event `restore`")))
            (on boot (set! armed #f))
            (on (arming) (set! armed #t))
-           (report-starvation place limit restores
+           (on recovery (differs? (snapshot place))) ...
+           (report-starvation place limit (recovery ...)
                               (any (given (any (change place) (moves place)) armed)
                                    (given (any boot power-fail)
                                           (and (non-volatile? place) (differs? (snapshot place)))))
@@ -110,8 +120,15 @@
     (define-syntax starves-across-restores
       (syntax-rules ()
         ((_ place limit)
-         (let ((differs? (novelty)))
-           (report-starvation place (+ limit 1) () (given restore (differs? (snapshot place)))
+         (let ((differs? (novelty)) (boot-count 0) (restored #f))
+           (on boot (set! boot-count (min 2 (+ boot-count 1))))
+           ;; What the boots before the first restore have saved is not known.
+           (report-starvation place (+ limit 1) ()
+                              (given restore
+                                     (let ((is-first (not restored)))
+                                       (set! restored #t)
+                                       (or (differs? (snapshot place))
+                                           (and is-first (= boot-count 2)))))
                               place)))))
 
     ;; Gives a test of whether a value is not the one from the call before.
@@ -123,34 +140,35 @@
             (and before (not (equal? before value)))))))
 
     ;; With a `recovery`, the subject is a lasting place. What a boot stores up to that event is no
-    ;; progress, and nor is what the next boot's recovery takes back.
+    ;; progress, and nor is what the next recovery takes back.
     (define-syntax report-starvation
       (syntax-rules ()
         ((_ subject count (recovery ...) progress evidence ...)
-         (let ((limit count) (barren-boots 0) (if-undone #f) (progressed #t) (closed #f))
-           (define-syntax count-barren!
-             (syntax-rules ()
-               ((_ boots)
-                (begin
-                  (set! barren-boots boots)
-                  (when (= barren-boots limit)
-                    (violation (source-text subject " is starved") barren-boots evidence ...))))))
+         (let ((limit count) (barren-boots 0) (progressed #t) (closed #f))
+           (define (count-barren! boots)
+             (let ((earlier barren-boots))
+               (set! barren-boots boots)
+               (when (and (< earlier limit) (>= boots limit))
+                 (violation (source-text subject " is starved") barren-boots evidence ...))))
            (on progress (set! progressed #t))
            ;; A reset ends a boot with no `power-fail`, so the next `boot` closes it.
            (on (any (given power-fail (begin (set! closed #t) #t))
                     (given boot (let ((open (not closed))) (set! closed #f) open)))
-             (set! if-undone (and progressed (+ barren-boots 1)))
-             (set! progressed #f)
-             (count-barren! (if if-undone 0 (+ barren-boots 1))))
-           (let ((at-boot #f) (restored #f))
-             (on boot (set! at-boot (snapshot subject)))
-             (on (given recovery at-boot)
+             (count-barren! (if progressed 0 (+ barren-boots 1)))
+             (set! progressed #f))
+           (let ((restored #f) (recovered #f)
+                 (worked-to #f)         ; what the last boot that recovered went on to leave
+                 (if-undone 0))         ; the barren boots, if nothing since then has lasted
+             (on (given boot restored)
+               (when recovered (set! worked-to (and (zero? barren-boots) (snapshot subject))))
+               (set! recovered #f)
+               (set! if-undone (min limit (+ if-undone 1))))
+             (on (given recovery (not recovered))
                (let ((found (snapshot subject)))
-                 (when (and if-undone (equal? found restored) (not (equal? found at-boot)))
-                   (count-barren! if-undone))
-                 (set! restored found)
-                 (set! at-boot #f)
-                 (set! progressed #f))))
+                 (when (and (equal? found restored) (not (equal? found worked-to)))
+                   (count-barren! (max barren-boots if-undone)))
+                 (set! restored found) (set! recovered #t) (set! progressed #f)
+                 (set! if-undone barren-boots))))
            ...))))
 
     (define (at-least-one count)
@@ -167,7 +185,7 @@
            (on (arming) (set! armed #t))
            ;; What start-up and a restore store is as old as it was.
            (if-event restore (on restore (set! stale (or stale written-before))) #f)
-           (on (without (given (write place) armed) duration) (set! stale written))
+           (on (without (given (write place) armed) duration) (set! stale #t))
            (on (given use armed) (check (source-text place " is stale") (not stale) place))
            (on (given (write place) armed) (set! written #t) (set! stale #f))))
         ((_ place (within duration)) (stays-fresh place (within duration) (at (read place))))))))

@@ -20,10 +20,12 @@
            (on claim
              (let* ((term which) (leader who) (rival (window-ref claims term)))
                (window-add! claims term leader)
-               (check "one leader at a time" (or (not rival) (eqv? rival leader))
+               (check "one leader at a time" (or (not rival) (equal? rival leader))
                       leader rival)))))
         ((_ claim duration which who clause more ...)
          (syntax-error "`one-leader` takes (term X) or (leader ID), not" clause))))
+
+    (define longest-delay 5000000)      ; in ns: a message's time on the way makes a boot seem later
 
     ;; Word of a reboot may be lost, so it is repeated, and may then come after the jump.
     (define-syntax no-jump-after-reboot
@@ -33,7 +35,7 @@
                (last-neighbour #f) (last-reboot #f)
                (before #f) (since #f) (jump-time #f)) ; of a jump that no reboot explains yet
            (define (correlate rebooted-neighbour time)
-             (when (and jump-time time (>= jump-time time)
+             (when (and jump-time time (>= jump-time (- time longest-delay))
                         (within? (- (now) (- jump-time time)) duration))
                (set! jump-time #f)
                (violation (source-text place " jumps after a neighbour reboots")

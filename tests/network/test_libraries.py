@@ -282,3 +282,11 @@ def test_values_are_collected_up_to_their_limit_of_size(tmp_path, size):
         return
     expected = {1000 * size + n for n in range(100 if size else 1)}
     assert set(outputs(run(tmp_path, network, script))[0]) == expected
+
+
+@pytest.mark.parametrize(("leader", "count"), [("(sender)", 1), ("(list 1 2)", 0)])
+def test_terms_and_leaders_may_be_any_values(tmp_path, leader, count):
+    claims = " ".join(at(100 * id, id, "(broadcast 'lead)") for id in (1, 2))
+    script = f"""{IMPORTS} {claims} (when (= node-id 0)
+      (one-leader (message 'lead) (within (ms 500)) (term (bytevector 1 2)) (leader {leader})))"""
+    assert len(run(tmp_path, file(3, seconds=1), script).violations) == count

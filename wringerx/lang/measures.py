@@ -115,6 +115,13 @@ def _is_non_volatile(expander: Expander, form: ListForm, scope: Scope) -> Node:
     return result
 
 
+@FORMS.expression("%is-fixed?")
+def _is_fixed(expander: Expander, form: ListForm, scope: Scope) -> Node:
+    """Whether it can be read at any time, since no pointer or index leads to it."""
+    place = place_of(expander, operands(form, "(%is-fixed? PLACE)", 1)[0], scope)
+    return Constant(form.span, not (isinstance(place, Memory) and place.base))
+
+
 @FORMS.expression("%function-addresses")
 def _function_addresses(expander: Expander, form: ListForm, scope: Scope) -> Node:
     """In order, four bytes each. An AVR's vectors are at 0, but that is a null pointer."""
