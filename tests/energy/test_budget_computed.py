@@ -230,3 +230,60 @@ def test_a_starved_task_can_be_accepted(uneven, tmp_path):
     result = wringerx.budget(**uneven, supply="700nF", accept=tmp_path / "known.txt")
     assert not result.ok and [one.accepted for one in result.violations] == [True, False]
     assert not has_warning(result, "starved-in-task2")
+
+
+# What a boot does, and what a checkpoint does. `kept[0]` is the progress.
+RETAKING = {
+    "double buffer": ("", "kept[2 + (~kept[1] & 1)] = kept[0]; kept[1]++;"),
+    "counter of boots": ("kept[1]++;", "kept[2] = kept[0];"),
+    "nothing new": ("", "kept[2] = kept[0];"),
+    "long boot": (f"kept[1]++; {spinning(900)}", "kept[2] = kept[0];"),
+}
+PROGRESS = "(nth 12 (change (at #x1800 'u8)))"
+
+
+def endless(folder, kind, loop="save(); work(); kept[0]++;", work=None):
+    boot, save = RETAKING[kind]
+    source = f"""
+    KEPT void save(void) {{ {save} }}
+    KEPT void work(void) {{ {work or spinning(400)} }}
+    int main(void) {{ {boot} for (;;) {{ {loop} }} }}"""
+    settings = build(folder, "msp430", source) | {"until": "(nth 12 checkpoint)"}
+    return settings | {"text": "(define-event checkpoint (return save))"}
+
+
+def assert_is_least_that_progresses(settings, result):
+    assert result.ok and result.json["confirmed"]
+    settings, farads = settings | {"until": PROGRESS}, result.json["farads"]
+    assert finishes(settings, supply=capacitor(farads * 1.001))
+    assert not finishes(settings, supply=capacitor(farads * 0.98))
+
+
+@pytest.mark.parametrize("until", ["(nth 12 checkpoint)", "(nth 12 (call save))"])
+@pytest.mark.parametrize("kind", RETAKING)
+def test_a_checkpoint_that_a_boot_takes_again_is_no_progress(tmp_path, kind, until):
+    settings = endless(tmp_path, kind) | {"until": until}
+    result = wringerx.budget(**settings)
+    assert_is_least_that_progresses(settings, result)
+    small = wringerx.budget(**settings, supply=capacitor(result.json["farads"] * 0.9))
+    assert [one.name for one in small.violations] == ["starved"]
+
+
+def test_a_checkpoint_taken_again_does_not_end_the_last_stretch(tmp_path):
+    work = "for (volatile unsigned i = kept[0] == 9 ? 900 : 100; i; i--);"
+    settings = endless(tmp_path, "double buffer", work=work)
+    assert_is_least_that_progresses(settings, wringerx.budget(**settings))
+
+
+def test_a_checkpoint_after_the_work_is_progress_beside_a_counter_of_boots(tmp_path):
+    settings = endless(tmp_path, "counter of boots", "work(); kept[0]++; save();")
+    result = wringerx.budget(**settings)
+    assert_is_least_that_progresses(settings, result)
+
+
+def test_a_checkpoint_that_may_or_may_not_be_taken_again_is_inconclusive(tmp_path):
+    loop = f"work(); kept[0]++; save(); {spinning(20)}"
+    settings = endless(tmp_path, "counter of boots", loop)
+    plain = wringerx.budget(**settings, supply="1uF")
+    assert not plain.ok and not plain.violations and has_warning(plain, "may be too high")
+    assert wringerx.budget(**settings | {"until": PROGRESS}).ok

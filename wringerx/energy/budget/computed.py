@@ -25,6 +25,12 @@ def compute(budget: Budget, runs: Runs) -> None:
             f"failures were tried at {totals.tried:,} of {totals.tried + totals.left_out:,} states "
             "of non-volatile memory; a recovery from one of the others could cost more"
         )
+    if runs.has_doubtful_retakes:
+        budget.outcome.doubts.append(
+            "the first `checkpoint` after a boot skips some of its stretch's code, so it is taken "
+            "for no progress, and the figure may be too high; end at what only progress brings, "
+            "as with --until '(nth 100 (change samples))'"
+        )
     stretches = ranked(chart, storage)
     shown = costliest(stretches)
     budget.stretches = [describe(chart, storage, one, alike) for one, alike in shown]

@@ -62,6 +62,12 @@ class Runs:
         totals = self.chart.totals
         return self.senses_supply and not totals.checkpoints and not totals.checkpoint_starts
 
+    @property
+    def has_doubtful_retakes(self) -> bool:
+        """A little code between a checkpoint and the next may be rightly skipped by a boot."""
+        retakes = self.chart.totals.retakes
+        return bool(retakes.count and 2 * retakes.put_off < retakes.compared)
+
     def burst(self, size: float) -> Cost:
         if self.is_metered:
             return Cost(None, None, self.storage.joules(size), size)

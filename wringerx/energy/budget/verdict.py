@@ -78,6 +78,8 @@ def judge_given(
             f"the run on {farads} got no further in {trial.bursts:,} bursts, though more could yet "
             "be harvested"
         )
+    elif trial.ending == "starves" and runs.has_doubtful_retakes:
+        outcome.doubts.append(f"on {farads} no burst gets past the first `checkpoint` after a boot")
     elif not trial.finishes:
         add_violations(budget, list(runs.chart.session.accepted), starved)
     elif is_short and supply.feed:

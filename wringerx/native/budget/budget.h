@@ -40,6 +40,7 @@ typedef struct {
     uint32_t first_point, point, end_point;
     uint32_t number, to; /* the checkpoints that it starts and ends at */
     uint32_t from_pc, to_pc;
+    uint32_t retakes; /* the checkpoints after the boot that are no progress */
     bool is_measured, is_midway, has_restore, is_last;
 } wx_stretch;
 
@@ -52,8 +53,16 @@ typedef struct {
     double leak_amperes;
 } wx_chart_config;
 
+/* Checkpoints that are taken again after a boot. They are sought if they could bring the end on. */
+typedef struct {
+    uint32_t count;    /* after one boot */
+    uint64_t compared; /* instructions of the steady run */
+    uint64_t put_off;  /* those of them that a boot runs only after the retakes */
+} wx_retakes;
+
 typedef struct {
     wx_expense cost;
+    wx_retakes retakes;
     uint64_t instructions, route;
     uint32_t points, checkpoints, checkpoint_starts;
     uint32_t tried, left_out;

@@ -9,6 +9,11 @@ typedef struct {
     uint32_t repeats, barren; /* bursts in a row */
     bool is_counted;          /* false for what comes before the first failure, at a point */
     bool is_saving, has_saved, has_restored;
+
+    uint64_t saved_key;   /* lasting memory at the latest checkpoint */
+    uint32_t retakes_due; /* of the next checkpoints, so many are no progress */
+    uint32_t retaken;     /* and not yet made up for, though the end has counted them */
+    bool has_checkpointed, is_past_end;
 } bursts;
 
 static void keep_costlier(const wx_walker *walker, wx_expense *costliest, wx_expense start) {
@@ -27,6 +32,38 @@ static void note_warning(wx_walker *walker) {
     trip->warning_pc = walker->probe->state.run.pc;
 }
 
+static bool is_retake(const wx_walker *walker) {
+    const bursts *run = walker->task;
+    uint64_t key = wx_walker_key(walker);
+    return run->retakes_due &&
+           (key == run->saved_key || wx_table_get(&walker->chart->last_point, key) == WX_NONE);
+}
+
+static void count_checkpoint(wx_walker *walker) {
+    bursts *run = walker->task;
+    run->has_checkpointed = true;
+    if (is_retake(walker)) {
+        run->retakes_due--;
+        run->retaken += !run->is_past_end;
+    } else {
+        run->retakes_due = 0;
+        run->has_saved = true;
+        if (run->is_past_end && !--run->retaken)
+            wx_walker_end(walker, WX_TRIP_FINISHED);
+    }
+    run->saved_key = wx_walker_key(walker);
+}
+
+/* What has changed in lasting memory since the last checkpoint may be work that the next saves. */
+static void expect_retakes(wx_walker *walker) {
+    bursts *run = walker->task;
+    if (run->has_checkpointed || !run->is_counted) {
+        bool has_changed = wx_walker_key(walker) != run->saved_key;
+        run->retakes_due = has_changed ? 0 : walker->chart->totals.retakes.count;
+    }
+    run->has_checkpointed = false;
+}
+
 static void burst_mark(wx_walker *walker, wx_budget_mark mark) {
     bursts *run = walker->task;
     wx_trip *trip = &walker->trip;
@@ -38,7 +75,7 @@ static void burst_mark(wx_walker *walker, wx_budget_mark mark) {
         if (run->is_saving)
             keep_costlier(walker, &trip->checkpoint, run->saving_start);
         run->is_saving = false;
-        run->has_saved = true;
+        count_checkpoint(walker);
         trip->checkpoints++;
         trip->checkpoint_pc = walker->probe->state.run.pc;
     } else if (!run->has_restored) {
@@ -75,6 +112,7 @@ static void end_burst(wx_walker *walker) {
         trip->stop_pc = wx_pc(walker->sim);
         judge_burst(walker);
     }
+    expect_retakes(walker);
     run->is_counted = true;
     run->is_saving = run->has_saved = run->has_restored = false;
     run->start = wx_walker_meter(walker);
@@ -96,8 +134,10 @@ static void limit_burst(wx_walker *walker, wx_run *request) {
 }
 
 wx_trip_end wx_walker_run_bursts(wx_walker *walker, const wx_burst_limits *limits) {
-    bursts run = {
-        .limits = *limits, .start = wx_walker_meter(walker), .is_counted = !walker->course.points};
+    bursts run = {.limits = *limits,
+                  .saved_key = wx_walker_key(walker),
+                  .start = wx_walker_meter(walker),
+                  .is_counted = !walker->course.points};
     if (!run.is_counted)
         walker->probe->state.run.request = WX_REQUEST_POWER_FAIL;
     walker->task = &run;
@@ -105,6 +145,11 @@ wx_trip_end wx_walker_run_bursts(wx_walker *walker, const wx_burst_limits *limit
     walker->at_failure = end_burst;
     walker->before_run = limit_burst;
     wx_trip_end end = wx_walker_run(walker, INT64_MAX);
+    if (end == WX_TRIP_FINISHED && (run.retaken += run.retakes_due)) {
+        run.is_past_end = true;
+        wx_walker_pass_end(walker);
+        end = wx_walker_run(walker, INT64_MAX);
+    }
     walker->trip.route = wx_walker_route(walker);
     wx_table_release(&run.seen, NULL);
     return end;

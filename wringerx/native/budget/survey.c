@@ -1,9 +1,10 @@
 /* After a failure, a burst has made progress once lasting memory is as the steady run has it at a
  * later point, and stays so up to a checkpoint. A burst that pays for that from every point moves
  * on each time, wherever the last one ended. Where memory is never as in the steady run, only the
- * checkpoint counts. */
+ * checkpoint counts, unless it is a retake. */
 #include <stdlib.h>
 
+#include "probe_fw/core/number.h"
 #include "wringerx/native/budget/walker.h"
 
 enum {
@@ -95,6 +96,9 @@ wx_trip_end wx_walker_draw(wx_walker *walker) {
     chart->totals.route = wx_walker_route(walker);
     chart->totals.points = course->points;
     chart->totals.checkpoints = course->checkpoints;
+    chart->end_pc = wx_pc(walker->sim);
+    chart->ends_at_checkpoint = course->is_due;
+    chart->ends_at_change = !course->is_due && wx_walker_key(walker) != course->key;
     plan_tries(chart);
     return end;
 }
@@ -126,6 +130,9 @@ typedef struct {
     uint32_t goal;    /* the first point that counts as ahead */
     uint32_t reached; /* the point that lasting memory is at now, or WX_NONE */
     uint64_t sample_period;
+    uint32_t retakes, retaken; /* how many are expected, and how many there have been */
+    bool has_moved_on;
+    bool has_met_end; /* its place, where an end such as `nth` counts */
 } attempt;
 
 static bool is_ahead(const attempt *try) {
@@ -160,7 +167,12 @@ static void attempt_mark(wx_walker *walker, wx_budget_mark mark) {
     }
     /* One that saves what was saved before is no progress. */
     bool is_new = try->reached == WX_NONE && try->key != try->start_key;
-    if (mark == WX_AT_CHECKPOINT && (is_ahead(try) || is_new)) {
+    if (mark != WX_AT_CHECKPOINT)
+        return;
+    if (!is_ahead(try) && try->retaken < try->retakes) {
+        try->retaken++;
+    } else if (is_ahead(try) || is_new) {
+        try->has_moved_on = true;
         close_attempt(walker);
         wx_walker_end(walker, WX_TRIP_ARRIVED);
     }
@@ -170,6 +182,7 @@ static void attempt_step(wx_walker *walker, wx_run *request) {
     attempt *try = walker->task;
     wx_trip *trip = &walker->trip;
     follow_memory(walker);
+    try->has_met_end |= wx_pc(walker->sim) == walker->chart->end_pc;
     if (!try->sample_period)
         return;
     uint64_t next = try->start.cycles + trip->sample_count * try->sample_period;
@@ -200,6 +213,7 @@ static wx_trip_end try_failure(wx_walker *walker, attempt *try) {
                               .number = stretch,
                               .to = stretch + 1,
                               .from_pc = walker->trip.checkpoint_pc,
+                              .retakes = try->retakes,
                               .is_measured = true,
                               .is_midway = point != chart->starts.items[stretch].point};
     try->start = wx_walker_meter(walker);
@@ -213,6 +227,10 @@ static wx_trip_end try_failure(wx_walker *walker, attempt *try) {
     walker->before_run = attempt_step;
     walker->probe->state.run.request = WX_REQUEST_POWER_FAIL;
     wx_trip_end end = wx_walker_run(walker, try->start.cycles + chart->config.allowance);
+    if (end == WX_TRIP_FINISHED && try->retakes && !try->has_moved_on && !is_ahead(try)) {
+        wx_walker_pass_end(walker); /* a retake has brought it on */
+        end = wx_walker_run(walker, try->start.cycles + chart->config.allowance);
+    }
     if (end == WX_TRIP_FINISHED) {
         follow_memory(walker);
         close_attempt(walker);
@@ -225,18 +243,64 @@ static wx_trip_end try_failure(wx_walker *walker, attempt *try) {
 
 wx_trip_end wx_walker_sample(wx_walker *walker, const wx_stretch *stretch) {
     return try_failure(walker,
-                       &(attempt){.sample_period = stretch->whole.cycles / WX_TRIP_SAMPLES + 1});
+                       &(attempt){.sample_period = stretch->whole.cycles / WX_TRIP_SAMPLES + 1,
+                                  .retakes = stretch->retakes});
 }
 
+typedef struct {
+    wx_saved_walk saved;
+    wx_retakes retakes;      /* after a failure at the start of the latest stretch that was tried */
+    uint64_t compared_shape; /* of the stretch that they were found in */
+    bool is_end_a_count;     /* a try has met its place, and gone on */
+} survey;
+
 /* If the try goes wrong, the node stays where it did. */
-static wx_trip_end measure_point(wx_walker *walker, wx_saved_walk *saved) {
-    attempt try = {0};
-    if (!wx_walker_save(walker, saved))
+static wx_trip_end try_and_return(wx_walker *walker, survey *self, attempt *try, uint32_t retakes) {
+    *try = (attempt){.retakes = retakes};
+    wx_trip_end end = try_failure(walker, try);
+    self->is_end_a_count |= try->has_met_end && !try->found.is_last;
+    if (end == WX_TRIP_ARRIVED)
+        wx_walker_restore(walker, &self->saved);
+    return end;
+}
+
+/* Where the firmware has to reach the end by itself, the runs on bursts show a retake up. */
+static bool may_have_retaken(const wx_chart *chart, const survey *self, const attempt *try) {
+    bool has_counted = try->found.is_last ? self->is_end_a_count : try->has_met_end;
+    return try->found.number && !is_ahead(try) && (chart->ends_at_checkpoint || has_counted);
+}
+
+/* Comparing is slow, so it is not done again for a stretch that is like the last. */
+static bool note_retakes(wx_walker *walker, survey *self, const wx_stretch *found) {
+    const wx_milestone *start = &walker->chart->starts.items[found->number];
+    wx_retakes *total = &walker->chart->totals.retakes;
+    uint64_t shape = wx_mix(wx_mix(wx_mix(found->from_pc, found->to_pc), found->whole.cycles),
+                            start[1].instructions - start->instructions);
+    if (shape != self->compared_shape &&
+        !wx_walker_find_retakes(walker, &self->saved, &self->retakes))
+        return false;
+    self->compared_shape = shape;
+    total->count = self->retakes.count > total->count ? self->retakes.count : total->count;
+    total->compared += self->retakes.compared;
+    total->put_off += self->retakes.put_off;
+    return true;
+}
+
+static wx_trip_end measure_point(wx_walker *walker, survey *self, bool starts) {
+    attempt try;
+    if (!wx_walker_save(walker, &self->saved))
         return WX_TRIP_OUT_OF_MEMORY;
-    wx_trip_end end = try_failure(walker, &try);
+    wx_trip_end end = try_and_return(walker, self, &try, starts ? 0 : self->retakes.count);
+    if (end == WX_TRIP_ARRIVED && starts) {
+        if (!may_have_retaken(walker->chart, self, &try))
+            self->compared_shape = self->retakes.count = 0;
+        else if (!note_retakes(walker, self, &try.found))
+            return WX_TRIP_OUT_OF_MEMORY;
+        if (self->retakes.count)
+            end = try_and_return(walker, self, &try, self->retakes.count);
+    }
     if (end != WX_TRIP_ARRIVED)
         return end;
-    wx_walker_restore(walker, saved);
     wx_stretch *worst = &walker->chart->stretches[walker->course.checkpoints];
     if (!worst->is_measured || wx_costs_more(walker->chart, try.found.need, worst->need))
         *worst = try.found;
@@ -263,13 +327,14 @@ static bool is_worth_trying(wx_walker *walker, bool starts, uint64_t *start_key)
 }
 
 wx_trip_end wx_walker_survey(wx_walker *walker) {
-    wx_saved_walk saved;
+    survey self = {0};
     uint64_t start_key = 0;
     bool starts;
-    wx_trip_end end = wx_saved_walk_init(&saved, walker) ? WX_TRIP_ARRIVED : WX_TRIP_OUT_OF_MEMORY;
+    wx_trip_end end =
+        wx_saved_walk_init(&self.saved, walker) ? WX_TRIP_ARRIVED : WX_TRIP_OUT_OF_MEMORY;
     while (end == WX_TRIP_ARRIVED && (end = next_point(walker, &starts)) == WX_TRIP_ARRIVED)
         if (is_worth_trying(walker, starts, &start_key))
-            end = measure_point(walker, &saved);
-    wx_saved_walk_deinit(&saved);
+            end = measure_point(walker, &self, starts);
+    wx_saved_walk_deinit(&self.saved);
     return end;
 }

@@ -132,6 +132,11 @@ wx_trip_end wx_walker_run(wx_walker *walker, uint64_t cycle_limit) {
     return walker->end;
 }
 
+void wx_walker_pass_end(wx_walker *walker) {
+    walker->probe->state.run.phase = WX_PHASE_ON;
+    walker->probe->state.run.request = WX_REQUEST_NONE;
+}
+
 bool wx_saved_walk_init(wx_saved_walk *saved, wx_walker *walker) {
     *saved = (wx_saved_walk){0};
     return wx_checkpoint_init(&saved->device, walker->sim, 0);

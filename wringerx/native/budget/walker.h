@@ -1,5 +1,5 @@
-/* walker.c follows a node, survey.c measures the stretches, and bursts.c and falls.c run on a
- * capacitor. */
+/* walker.c follows a node, survey.c measures the stretches with the help of retakes.c, and bursts.c
+ * and falls.c run on a capacitor. */
 #ifndef WX_BUDGET_WALKER_H
 #define WX_BUDGET_WALKER_H
 
@@ -23,7 +23,8 @@ struct wx_chart {
     wx_stretch *stretches;
     uint64_t result;
     uint32_t most_points, most_tried; /* of one stretch */
-    bool has_result;
+    uint32_t end_pc;
+    bool has_result, ends_at_checkpoint, ends_at_change;
 };
 
 /* What a failure that is only tried takes back. */
@@ -80,5 +81,9 @@ wx_expense wx_expense_since(const wx_walker *, wx_expense);
 bool wx_costs_more(const wx_chart *, wx_expense, wx_expense);
 uint64_t wx_walker_route(const wx_walker *);
 wx_trip_end wx_walker_run(wx_walker *, uint64_t cycle_limit);
+/* Lets a run that has finished go on. */
+void wx_walker_pass_end(wx_walker *);
+/* At the start of a stretch, where it is again afterwards. False if the host is out of memory. */
+bool wx_walker_find_retakes(wx_walker *, const wx_saved_walk *start, wx_retakes *);
 
 #endif
