@@ -287,3 +287,49 @@ def test_a_checkpoint_that_may_or_may_not_be_taken_again_is_inconclusive(tmp_pat
     plain = wringerx.budget(**settings, supply="1uF")
     assert not plain.ok and not plain.violations and has_warning(plain, "may be too high")
     assert wringerx.budget(**settings | {"until": PROGRESS}).ok
+
+
+@pytest.mark.parametrize("wait", ["eeprom_busy_wait();", ""])
+def test_the_repair_of_an_eeprom_write_that_is_cut_short_counts(tmp_path, wait):
+    """With no wait, the write is still under way at the checkpoint."""
+    source = f"""
+    #include <avr/eeprom.h>
+    uint8_t EEMEM step = 0;
+    KEPT void repair(void) {{ {spinning(40_000)} }}
+    KEPT void save(uint8_t n) {{ eeprom_write_byte(&step, n); {wait} }}
+    int main(void) {{
+        uint8_t n = eeprom_read_byte(&step);
+        if (n == 0xff) repair(), n = 0;
+        while (n < 3) {{ {spinning(4000)} save(++n); }}
+        done();
+    }}"""
+    settings = build(tmp_path, "avr", source) | {"text": "(define-event checkpoint (return save))"}
+    found = wringerx.budget(**settings).json
+    assert found["method"] == "computed"
+    assert found["stretches"][0]["functions"][0]["function"] == "repair"
+    for share in (1.001, 1.03, 1.1, 1.3):
+        assert finishes(settings, supply=capacitor(found["farads"] * share), cycles=10**7)
+
+
+def test_the_budget_is_above_a_capacitor_that_starves(tmp_path):
+    """Only the fifth task of a later boot is fragile, and no run near the budget has one."""
+    source = f"""
+    KEPT void save(void) {{ kept[0]++; }}
+    KEPT void fragile(void) {{ kept[2] = 1; {spinning(50)} kept[2] = 0; }}
+    int main(void) {{
+        if (kept[2] == 1) {{ {spinning(5000)} }}
+        for (uint8_t n = 1; kept[0] != 40; n++) {{
+            {spinning(300)}
+            if (n == 5 && kept[0] != 3) fragile();
+            save();
+        }}
+        done();
+    }}"""
+    settings = build(tmp_path, "msp430", source)
+    settings["text"] = "(define-event checkpoint (return save))"
+    least = wringerx.budget(**settings).json["farads"]
+    sizes = (least * (4 + n / 20) for n in range(30))
+    farads = next(size for size in sizes if not finishes(settings, supply=capacitor(size)))
+    result = wringerx.budget(**settings, supply=capacitor(farads))
+    assert [one.name for one in result.violations] == ["starved"]
+    assert result.json["farads"] > farads and result.json["method"] == "searched"

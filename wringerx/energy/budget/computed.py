@@ -4,11 +4,18 @@ from dataclasses import replace
 from typing import Any
 
 from wringerx.energy.budget.result import Budget, Cost, Given, Trial
-from wringerx.energy.budget.runs import RESOLUTION, Runs, first_below, raise_until_safe
+from wringerx.energy.budget.runs import (
+    RESOLUTION,
+    Runs,
+    first_below,
+    raise_past_given,
+    raise_until_safe,
+)
 from wringerx.energy.budget.stretches import cost_of, costliest, describe, ranked, size_of
 from wringerx.energy.budget.verdict import SLACK_CYCLES, judge_given, note_below, starvation
 from wringerx.energy.budget.walks import Walker
 from wringerx.native import lib
+from wringerx.supply import Supply
 
 _MOST_WHOLE_RUNS = 20
 
@@ -42,9 +49,9 @@ def compute(budget: Budget, runs: Runs) -> None:
 def _confirm(budget: Budget, runs: Runs, point: int) -> None:
     """From the start, the worst stretch may by luck never be the first of its burst."""
 
-    def attempt(size: float) -> Trial:
-        trial = runs.run(size)
-        if trial.finishes and not (later := runs.run(size, point)).finishes:
+    def attempt(size: float, given: Supply | None = None) -> Trial:
+        trial = runs.run(size, None, given)
+        if trial.finishes and not (later := runs.run(size, point, given)).finishes:
             return later
         return trial
 
@@ -53,6 +60,8 @@ def _confirm(budget: Budget, runs: Runs, point: int) -> None:
         cost_of(runs.storage, runs.chart.totals.cost)
     )
     size, budget.above, budget.below = raise_until_safe(attempt, size_of(need), most)
+    if raised := raise_past_given(runs, attempt, size, most):
+        size, budget.above, budget.below = raised
     cycles = max(need.cycles or 1, 1)
     if budget.below:
         budget.method, need = "searched", _burst_of(runs, size, point)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 from wringerx.energy.budget.result import Cost, Ending, Trial
 from wringerx.energy.budget.storage import Storage
@@ -139,6 +140,10 @@ def varies(supply: Supply) -> bool:
 Attempt = Callable[[float], Trial]
 
 
+class SuppliedAttempt(Protocol):
+    def __call__(self, size: float, given: Supply | None = None, /) -> Trial: ...
+
+
 def narrow(attempt: Attempt, low: float, high: float, below: Trial) -> tuple[float, Trial]:
     """Between a size that is too small and one that finishes. Gives the last trial below too."""
     while high > low * (1 + RESOLUTION):
@@ -168,6 +173,23 @@ def raise_until_safe(
                 raise NoBudgetError
             low, trial, step = high, later, 2 * step
         size, below = narrow(attempt, low, high, trial)
+
+
+def raise_past_given(
+    runs: Runs, attempt: SuppliedAttempt, size: float, most: float
+) -> tuple[float, Trial, Trial | None] | None:
+    """As `raise_until_safe`, if the user's capacitor is no less than `size` and yet too small."""
+    supply = runs.storage.given
+    if not (supply and supply.capacitor and runs.is_metered) or supply.capacitor.farads < size:
+        return None
+    farads = supply.capacitor.farads
+    trial = attempt(farads)
+    if trial.finishes and supply.feed and not varies(supply):
+        trial = attempt(farads, supply)
+    if trial.finishes or trial.ending == "stops":
+        return None
+    size, above, below = raise_until_safe(attempt, farads, max(most, 2 * farads))
+    return (size, above, below) if below else (size * (1 + RESOLUTION), above, trial)
 
 
 def first_below(attempt: Attempt, size: float, step: float) -> Trial | None:

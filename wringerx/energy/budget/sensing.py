@@ -4,7 +4,13 @@ depends on the capacitor, so only runs can tell."""
 from dataclasses import dataclass, field, replace
 
 from wringerx.energy.budget.result import Budget, Cost, Given, JustInTime, Trial
-from wringerx.energy.budget.runs import RESOLUTION, Runs, first_below, raise_until_safe
+from wringerx.energy.budget.runs import (
+    RESOLUTION,
+    Runs,
+    first_below,
+    raise_past_given,
+    raise_until_safe,
+)
 from wringerx.energy.budget.stretches import cost_of, size_of
 from wringerx.energy.budget.verdict import judge_given, note_below, starvation
 from wringerx.energy.budget.walks import WORK, Walker
@@ -93,6 +99,8 @@ def search(budget: Budget, runs: Runs) -> None:
         start = max(size, worst)
         higher, _, short = raise_until_safe(attempt, start, _MOST_WHOLE_RUNS * whole)
         size, below = higher, below if higher == size else short
+    if raised := raise_past_given(runs, attempt, size, _MOST_WHOLE_RUNS * whole):
+        size, _, below = raised
     budget.method, budget.above, seen = "searched", attempt(size * (1 + RESOLUTION)), attempt.seen
     budget.below = below or first_below(attempt, size, RESOLUTION)
     seen.saves += swept.saves

@@ -1,8 +1,8 @@
 /* What a burst of energy must pay for.
  *
  * A point is a moment of the run on steady power at which a failure would leave something new: the
- * start, a checkpoint, or a change to lasting memory. They are numbered from 0. A stretch is the
- * points from one checkpoint up to the next. */
+ * start, a checkpoint, a change to lasting memory, or a write to it that can be cut short. They are
+ * numbered from 0. A stretch is the points from one checkpoint up to the next. */
 #ifndef WX_BUDGET_H
 #define WX_BUDGET_H
 

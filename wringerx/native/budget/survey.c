@@ -25,7 +25,9 @@ static void count_mark(wx_walker *walker, wx_budget_mark mark) {
 
 static void stop_at_point(wx_walker *walker, wx_run *request) {
     (void)request;
-    if (walker->course.is_due || wx_walker_key(walker) != walker->course.key)
+    const wx_course_of_walk *course = &walker->course;
+    if (course->is_due || wx_walker_key(walker) != course->key ||
+        wx_walker_key_left(walker) != course->key_left)
         wx_walker_end(walker, WX_TRIP_ARRIVED);
 }
 
@@ -41,8 +43,13 @@ static wx_trip_end next_point(wx_walker *walker, bool *starts) {
         course->points++;
         course->is_due = false;
         course->key = wx_walker_key(walker);
+        course->key_left = wx_walker_key_left(walker);
     }
     return end;
+}
+
+static bool cuts_write(const wx_course_of_walk *course) {
+    return course->key_left != course->key;
 }
 
 static uint32_t points_in(const wx_chart *chart, uint32_t stretch) {
@@ -82,9 +89,11 @@ wx_trip_end wx_walker_draw(wx_walker *walker) {
     wx_trip_end end;
     bool starts;
     while ((end = next_point(walker, &starts)) == WX_TRIP_ARRIVED) {
-        bool has_room = table->count < MOST_STATES || wx_table_get(table, course->key) != WX_NONE;
+        /* A failure in a write does not leave this state, so an earlier point stands for it. */
+        bool is_charted = wx_table_get(table, course->key) == WX_NONE ? table->count < MOST_STATES
+                                                                      : !cuts_write(course);
         if (course->points == WX_NONE || (starts && !add_milestone(walker, course->points - 1)) ||
-            (has_room && !wx_table_set(table, course->key, course->points - 1, NULL)))
+            (is_charted && !wx_table_set(table, course->key, course->points - 1, NULL)))
             return WX_TRIP_OUT_OF_MEMORY;
     }
     /* It may finish before its first instruction. */
@@ -217,7 +226,8 @@ static wx_trip_end try_failure(wx_walker *walker, attempt *try) {
                               .is_measured = true,
                               .is_midway = point != chart->starts.items[stretch].point};
     try->start = wx_walker_meter(walker);
-    try->start_key = try->key = course->key;
+    try->start_key = course->key_left;
+    try->key = course->key;
     try->reached = last;
     try->goal = tried_from(chart, stretch, point + 1);
     if (last != WX_NONE && last >= try->goal)
@@ -312,13 +322,13 @@ static bool is_worth_trying(wx_walker *walker, bool starts, uint64_t *start_key)
     wx_chart *chart = walker->chart;
     const wx_course_of_walk *course = &walker->course;
     uint32_t point = course->points - 1, last = wx_table_get(&chart->last_point, course->key);
-    bool is_as_before = point && course->key == *start_key;
+    bool is_as_before = point && course->key_left == *start_key;
     if (starts) {
-        *start_key = course->key;
+        *start_key = course->key_left;
         return !is_as_before;
     }
     /* What a failure leaves here, it leaves later too. The store before a checkpoint is such. */
-    if (last != WX_NONE && last > point &&
+    if (!cuts_write(course) && last != WX_NONE && last > point &&
         tried_from(chart, stretch_with(chart, last), last) == last)
         return false;
     bool is_tried = tried_from(chart, course->checkpoints, point) == point;

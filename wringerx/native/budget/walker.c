@@ -5,6 +5,7 @@
 #include "probe_fw/core/heap.h"
 #include "probe_fw/core/number.h"
 #include "wringerx/native/sim/energy.h"
+#include "wringerx/native/sim/power.h"
 
 wx_chart *wx_chart_new(const wx_chart_config *config) {
     wx_chart *chart = calloc(1, sizeof *chart);
@@ -53,6 +54,18 @@ bool wx_costs_more(const wx_chart *chart, wx_expense one, wx_expense other) {
     double leak = chart->config.leak_amperes, first = one.coulombs + leak * one.seconds,
            second = other.coulombs + leak * other.seconds;
     return one.coulombs || other.coulombs ? first > second * (1 + 1e-7) : one.cycles > other.cycles;
+}
+
+uint64_t wx_walker_key_left(wx_walker *walker) {
+    wx_sim *sim = walker->sim;
+    if (wx_lasting_last_mark_left_ps(sim) == WX_NO_LAST_MARK)
+        return wx_walker_key(walker);
+    wx_trial_begin(sim, walker);
+    wx_power_warn(sim);
+    uint64_t key = wx_walker_key(walker);
+    if (!wx_trial_end(sim))
+        wx_walker_end(walker, WX_TRIP_OUT_OF_MEMORY);
+    return key;
 }
 
 uint64_t wx_walker_route(const wx_walker *walker) {

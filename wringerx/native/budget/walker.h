@@ -30,7 +30,7 @@ struct wx_chart {
 /* What a failure that is only tried takes back. */
 typedef struct {
     wx_outputs outputs;
-    uint64_t key;
+    uint64_t key, key_left; /* of lasting memory, and of what a failure would leave of it */
     uint32_t points, checkpoints;
     bool is_due;
 } wx_course_of_walk;
@@ -69,6 +69,9 @@ void wx_saved_walk_deinit(wx_saved_walk *);
 static inline uint64_t wx_walker_key(const wx_walker *walker) {
     return walker->sim->lasting->hash;
 }
+
+/* As a failure would leave it now, with any write that is under way cut short. */
+uint64_t wx_walker_key_left(wx_walker *);
 
 /* The first reason stands. */
 static inline void wx_walker_end(wx_walker *walker, wx_trip_end end) {
