@@ -242,13 +242,13 @@ RETAKING = {
 PROGRESS = "(nth 12 (change (at #x1800 'u8)))"
 
 
-def endless(folder, kind, loop="save(); work(); kept[0]++;", work=None):
+def endless(folder, kind, loop="save(); work(); kept[0]++;", work=None, family="msp430"):
     boot, save = RETAKING[kind]
     source = f"""
     KEPT void save(void) {{ {save} }}
     KEPT void work(void) {{ {work or spinning(400)} }}
     int main(void) {{ {boot} for (;;) {{ {loop} }} }}"""
-    settings = build(folder, "msp430", source) | {"until": "(nth 12 checkpoint)"}
+    settings = build(folder, family, source) | {"until": "(nth 12 checkpoint)"}
     return settings | {"text": "(define-event checkpoint (return save))"}
 
 
@@ -267,6 +267,13 @@ def test_a_checkpoint_that_a_boot_takes_again_is_no_progress(tmp_path, kind, unt
     assert_is_least_that_progresses(settings, result)
     small = wringerx.budget(**settings, supply=capacitor(result.json["farads"] * 0.9))
     assert [one.name for one in small.violations] == ["starved"]
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_checkpoint_taken_again_is_found_on_each_family(tmp_path, family):
+    settings = endless(tmp_path, "double buffer", family=family)
+    found = wringerx.budget(**settings).json
+    assert found["confirmed"] and found["cycles"] > wringerx.load(**settings).json["cycles"] / 12
 
 
 def test_a_checkpoint_taken_again_does_not_end_the_last_stretch(tmp_path):
@@ -333,3 +340,34 @@ def test_the_budget_is_above_a_capacitor_that_starves(tmp_path):
     result = wringerx.budget(**settings, supply=capacitor(farads))
     assert [one.name for one in result.violations] == ["starved"]
     assert result.json["farads"] > farads and result.json["method"] == "searched"
+
+
+def slow_to_boot(folder, boot):
+    source = f"""
+    __attribute__((section(".persistent"))) volatile unsigned count = 0;
+    KEPT void save(void) {{ count++; }}
+    int main(void) {{ {boot} {spinning(2000)} while (count < 5000) save(); done(); }}"""
+    return build(folder, "msp430", source) | {"text": "(define-event checkpoint (return save))"}
+
+
+@pytest.mark.parametrize("boot", ["", "kept[0]++;"])
+def test_a_run_that_is_only_slow_does_not_starve(tmp_path, boot):
+    settings = slow_to_boot(tmp_path, boot)
+    supply = capacitor(wringerx.budget(**settings).json["stretches"][0]["farads"] * 1.0001)
+    assert finishes(settings, supply=supply, cycles=10**9)
+    result = wringerx.budget(**settings, supply=supply)
+    assert not result.ok and not result.violations and result.json["capacitor"]["finishes"] is None
+    assert has_warning(result, "still moving on") and not has_warning(result, "starve")
+
+
+def test_a_run_that_saves_for_ever_and_gets_nowhere_starves(tmp_path, monkeypatch):
+    monkeypatch.setattr("wringerx.energy.budget.runs._LEAST_INSTRUCTIONS", 0)
+    source = f"""
+    __attribute__((section(".persistent"))) volatile unsigned long saves = 0;
+    KEPT void save(void) {{ saves++; }}
+    int main(void) {{ while (kept[0] != 3) {{ save(); {spinning(400)} kept[0]++; }} done(); }}"""
+    settings = build(tmp_path, "msp430", source)
+    settings["text"] = "(define-event checkpoint (return save))"
+    result = wringerx.budget(**settings, supply="300nF")
+    assert [one.name for one in result.violations] == ["starved"]
+    assert result.json["below"]["ending"] == "crawls" and result.json["confirmed"]

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from wringerx.energy.budget.result import Budget, Cost, Given, Trial
+from wringerx.energy.budget.result import Budget, Cost, Trial
 from wringerx.energy.budget.runs import (
     RESOLUTION,
     Runs,
@@ -12,12 +12,26 @@ from wringerx.energy.budget.runs import (
     raise_until_safe,
 )
 from wringerx.energy.budget.stretches import cost_of, costliest, describe, ranked, size_of
-from wringerx.energy.budget.verdict import SLACK_CYCLES, judge_given, note_below, starvation
+from wringerx.energy.budget.verdict import (
+    SLACK_CYCLES,
+    given_of,
+    judge_given,
+    note_below,
+    starvation,
+)
 from wringerx.energy.budget.walks import Walker
 from wringerx.native import lib
 from wringerx.supply import Supply
 
 _MOST_WHOLE_RUNS = 20
+_STARVING = (
+    "runs starve on more than any one stretch was measured to need, so the figure comes from a "
+    "search; a second failure may make recovery costlier, or `checkpoint` may fire with no progress"
+)
+_TOO_SLOW = (
+    "runs on what the costliest stretch needs are too slow to follow to their end, so the figure "
+    "comes from a search"
+)
 
 
 def compute(budget: Budget, runs: Runs) -> None:
@@ -65,16 +79,12 @@ def _confirm(budget: Budget, runs: Runs, point: int) -> None:
     cycles = max(need.cycles or 1, 1)
     if budget.below:
         budget.method, need = "searched", _burst_of(runs, size, point)
-        budget.outcome.warnings.append(
-            "runs starve on more than any one stretch was measured to need, so the figure comes "
-            "from a search; a second failure may make recovery costlier, or `checkpoint` may fire "
-            "with no progress"
-        )
+        budget.outcome.warnings.append(_TOO_SLOW if budget.below.is_only_slow else _STARVING)
     else:
         budget.method = "computed"
         budget.below = first_below(attempt, size, min(max(RESOLUTION, 2 / cycles), 0.5))
     budget.need = need
-    note_below(budget, SLACK_CYCLES / cycles)
+    note_below(budget, runs, SLACK_CYCLES / cycles)
 
 
 def _burst_of(runs: Runs, size: float, point: int) -> Cost:
@@ -97,13 +107,14 @@ def _try_given(budget: Budget, runs: Runs, stretches: list[Any], shown: list[Any
     for measured, stretch in zip(shown, budget.stretches, strict=True):
         if is_too_costly(measured):
             later = runs.run(farads, measured.point, supply)
-            trial = later if trial.finishes else trial
+            if trial.finishes or (trial.is_only_slow and not later.finishes):
+                trial = later
             assert runs.latest
             # It must be this stretch that it is stuck in, and not one further on.
             if later.ending == "starves" and runs.latest.trip.furthest < measured.end_point:
                 starved.append(starvation(runs, later, stretch))
     count = sum(map(is_too_costly, stretches))
-    budget.given = Given(farads, runs.storage.joules(farads), count, trial.finishes)
+    budget.given = given_of(runs, farads, count, trial)
     if not trial.finishes and not starved:
         runs.run(farads, None if trial.is_from_start else stretches[0].point, supply)
         starved.append(starvation(runs, trial))

@@ -51,6 +51,7 @@ class Trial:
     bursts: int
     is_from_start: bool
     violation: str | None = None  # its name, if that is how it ended
+    is_only_slow: bool = False  # it crawls, but was still moving on when it was stopped
 
     @property
     def finishes(self) -> bool:

@@ -21,6 +21,7 @@ MARGINS = (2.0, 1.5, 1.2, 1.1, 1.05, 1.02, 1.01, 1.005, 1 + RESOLUTION)
 CRAWL = 100  # times the steady run's instructions
 
 _LEAST_INSTRUCTIONS = 10_000_000
+_LATELY = 0.5  # of those instructions: a run that has moved on since is not stuck
 _REPEATS = 16
 _REPEATS_ON_A_VARYING_HARVEST = 10_000
 _ENDINGS: dict[int, Ending] = {
@@ -69,6 +70,10 @@ class Runs:
         retakes = self.chart.totals.retakes
         return bool(retakes.count and 2 * retakes.put_off < retakes.compared)
 
+    @property
+    def most_instructions(self) -> int:
+        return int(CRAWL * self.chart.totals.instructions + _LEAST_INSTRUCTIONS)
+
     def burst(self, size: float) -> Cost:
         if self.is_metered:
             return Cost(None, None, self.storage.joules(size), size)
@@ -84,7 +89,7 @@ class Runs:
         if self.is_metered:
             walker.node.simulator.attach(supply or self.storage.bursts(size))
         limits = {
-            "instructions": CRAWL * self.chart.totals.instructions + _LEAST_INSTRUCTIONS,
+            "instructions": self.most_instructions,
             "cycles": 0 if self.is_metered else math.ceil(size),
             "repeats": _REPEATS_ON_A_VARYING_HARVEST if supply and varies(supply) else _REPEATS,
             "checkpoints_must_fit": self.is_just_in_time,
@@ -100,6 +105,8 @@ class Runs:
         assert self.latest
         trip = self.latest.trip
         trial = Trial(self.burst(size), _ENDINGS[end], trip.bursts, point is None and not cycle)
+        if end == lib.WX_TRIP_CRAWLED:
+            return replace(trial, is_only_slow=trip.advanced_at > _LATELY * self.most_instructions)
         if end != lib.WX_TRIP_FAULTY:
             return trial
         if self.senses_supply:

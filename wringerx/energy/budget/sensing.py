@@ -3,7 +3,7 @@ depends on the capacitor, so only runs can tell."""
 
 from dataclasses import dataclass, field, replace
 
-from wringerx.energy.budget.result import Budget, Cost, Given, JustInTime, Trial
+from wringerx.energy.budget.result import Budget, Cost, JustInTime, Trial
 from wringerx.energy.budget.runs import (
     RESOLUTION,
     Runs,
@@ -12,7 +12,7 @@ from wringerx.energy.budget.runs import (
     raise_until_safe,
 )
 from wringerx.energy.budget.stretches import cost_of, size_of
-from wringerx.energy.budget.verdict import judge_given, note_below, starvation
+from wringerx.energy.budget.verdict import given_of, judge_given, note_below, starvation
 from wringerx.energy.budget.walks import WORK, Walker
 from wringerx.native import ffi, lib
 from wringerx.supply import Supply
@@ -106,12 +106,12 @@ def search(budget: Budget, runs: Runs) -> None:
     seen.saves += swept.saves
     seen.checkpoints += swept.checkpoints
     _describe(budget, runs, size, seen)
-    note_below(budget)
+    note_below(budget, runs)
     if supply := storage.given:
         assert supply.capacitor
         farads = supply.capacitor.farads
         trial = attempt(farads, supply)
-        budget.given = Given(farads, storage.joules(farads), None, trial.finishes)
+        budget.given = given_of(runs, farads, None, trial)
         starved = [] if trial.finishes else [starvation(runs, trial)]
         judge_given(budget, runs, supply, trial, starved)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from wringerx.energy.budget.result import Budget, Stretch, Trial
+from wringerx.energy.budget.result import Budget, Given, Stretch, Trial
 from wringerx.energy.budget.runs import CRAWL, Runs, varies
 from wringerx.energy.budget.stretches import size_of
 from wringerx.session.accepted import violation_id
@@ -16,9 +16,21 @@ SLACK_CYCLES = 16
 _TIGHT = 0.01
 
 
-def note_below(budget: Budget, slack: float = 0) -> None:
+def _stopped_at_limit(runs: Runs) -> str:
+    return (
+        f"was still moving on when it was stopped at {runs.most_instructions:,} instructions, "
+        f"over {CRAWL} times the steady run's"
+    )
+
+
+def note_below(budget: Budget, runs: Runs, slack: float = 0) -> None:
     """`slack` is a share of the figure."""
     assert budget.need
+    if budget.below and budget.below.is_only_slow:
+        budget.outcome.warnings.append(
+            f"the figure is not confirmed as the least: the run below it {_stopped_at_limit(runs)}"
+        )
+        return
     gap = 1 - size_of(budget.below.burst) / size_of(budget.need) if budget.below else 1
     budget.is_confirmed = gap <= max(_TIGHT, slack)
     if not budget.is_confirmed:
@@ -65,6 +77,11 @@ def add_violations(budget: Budget, accepted: Sequence[str], found: Sequence[Viol
             budget.outcome.violations.append(known.setdefault(violation.id, violation))
 
 
+def given_of(runs: Runs, farads: float, too_costly: int | None, trial: Trial) -> Given:
+    finishes = None if trial.is_only_slow else trial.finishes
+    return Given(farads, runs.storage.joules(farads), too_costly, finishes)
+
+
 def judge_given(
     budget: Budget, runs: Runs, supply: Supply, trial: Trial, starved: Sequence[Violation]
 ) -> None:
@@ -73,6 +90,8 @@ def judge_given(
     is_short = budget.given.farads < size_of(budget.need)
     if trial.ending == "stops":
         outcome.doubts.append(f"the run on {farads} ended before `until`, as by its supply's end")
+    elif trial.is_only_slow:
+        outcome.doubts.append(f"the run on {farads} {_stopped_at_limit(runs)}")
     elif not trial.finishes and varies(supply) and trial.ending in ("starves", "crawls"):
         outcome.doubts.append(
             f"the run on {farads} got no further in {trial.bursts:,} bursts, though more could yet "

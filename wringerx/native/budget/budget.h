@@ -94,7 +94,8 @@ typedef struct {
     wx_expense restore, checkpoint;
     double lowest_warning, highest_warning; /* the volts at `checkpoint-start`, or 0 */
     uint32_t warning_pc, checkpoint_pc, stop_pc;
-    uint32_t furthest; /* of the steady run's points that a burst has left memory at */
+    uint32_t furthest;    /* of the steady run's points that a burst has left memory at */
+    uint64_t advanced_at; /* in instructions: the end of the latest burst that surely moved on */
     uint32_t sample_count, samples[512];
 } wx_trip;
 

@@ -93,6 +93,10 @@ static void judge_burst(wx_walker *walker) {
     bool is_further = point != WX_NONE && point > walker->trip.furthest;
     walker->trip.furthest = is_further ? point : walker->trip.furthest;
     run->repeats = wx_table_get(&run->seen, key) == WX_NONE ? 0 : run->repeats + 1;
+    /* Off the steady run's states, checkpoints vouch for it until they outnumber that run's. */
+    if (is_further || (point == WX_NONE && run->has_saved && !run->repeats &&
+                       walker->trip.checkpoints <= chart->totals.checkpoints))
+        walker->trip.advanced_at = walker->sim->books.instructions;
     run->barren = is_further || run->has_saved ? 0 : run->barren + 1;
     if (!wx_table_set(&run->seen, key, 0, NULL))
         wx_walker_end(walker, WX_TRIP_OUT_OF_MEMORY);
