@@ -95,20 +95,25 @@ wx_value wx_load_from(wx_probe *probe, wx_probe *owner, const wx_value *args) {
     if (!(is_small || wx_address_value(probe, args[0], &address)) ||
         format.size > UINT32_MAX - address)
         return bad_value(probe, args[0]);
+    const uint8_t *judged = NULL;
     if (rule_flags(probe) & (WX_RULE_WILD | WX_RULE_SETTLED)) {
         wx_range range = {address, format.size};
         /* Another node tells when its scalar is whole again. */
-        if (owner != probe ? wx_is_torn(owner, range)
-                           : !may_read(probe, range, format.kind != WX_FORMAT_BYTES))
+        if (WX_IF_SIMULATED(owner != probe)
+                ? wx_is_torn(owner, range) && !(judged = wx_tears_last_judged(owner, range))
+                : !may_read(probe, range, format.kind != WX_FORMAT_BYTES))
             return WX_ABORT;
     }
     if (format.kind != WX_FORMAT_BYTES) {
         uint8_t bytes[WX_LARGEST_FIELD];
-        bool mapped = wx_read_device(owner, address, bytes, format.size);
-        return mapped ? from_bytes(probe, format, bytes) : bad_value(probe, args[0]);
+        bool mapped = judged || wx_read_device(owner, address, bytes, format.size);
+        return mapped ? from_bytes(probe, format, judged ? judged : bytes)
+                      : bad_value(probe, args[0]);
     }
     wx_value bytes = wx_allocate(probe, WX_OBJECT_BYTES, format.size);
-    if (bytes == WX_ABORT ||
+    if (bytes != WX_ABORT && judged)
+        __builtin_memcpy(wx_bytes(wx_at(probe, bytes)), judged, format.size);
+    if (bytes == WX_ABORT || judged ||
         wx_read_device(owner, address, wx_bytes(wx_at(probe, bytes)), format.size))
         return bytes;
     return bad_value(probe, args[0]);

@@ -51,12 +51,13 @@ WX_PRIMITIVE(fire_next) {
     return WX_UNSPECIFIED;
 }
 
-/* (%leave-frame! offset): the frame is at SP plus the offset. */
+/* (%leave-frame! offset link-register): the frame is at SP plus the offset. */
 WX_PRIMITIVE(leave_frame) {
-    wx_sites_return_in_place(
-        probe,
-        wx_count_value(args[0]) +
-            probe->target->get_register(probe->target, probe->target->capabilities.sp_register));
+    wx_target *target = probe->target;
+    uint32_t sp = target->get_register(target, target->capabilities.sp_register);
+    uint32_t link = wx_count_value(args[1]);
+    wx_sites_return_in_place(probe, sp + wx_count_value(args[0]),
+                             link < target->capabilities.register_count ? link : WX_NO_REGISTER);
     return WX_UNSPECIFIED;
 }
 

@@ -30,6 +30,7 @@ void wx_probe_forget(wx_probe *probe) {
     uint32_t arena_size = probe->state.heap.arena_size;
     __builtin_memset(&probe->state, 0, sizeof probe->state);
     probe->fired = 0;
+    probe->has_lost_return = false;
     wx_stepper_end(probe);
     probe->link.absence.stands_at_violation = false;
     probe->link.absence.runs_ahead = 0;
@@ -65,7 +66,7 @@ static void stop_running(wx_probe *probe, wx_stopped_reason reason, uint64_t det
                    .unseen_writes = probe->state.watches.unseen_writes,
                    .blind_nanoseconds = probe->target->blind_nanoseconds,
                    .vague_accesses = probe->target->vague_accesses,
-                   .has_lost_return = probe->state.sites.has_lost_return);
+                   .has_lost_return = probe->has_lost_return);
     if (is_debugged)
         wx_stepper_send_standing(probe, pc, sp);
     wx_link_end(probe);

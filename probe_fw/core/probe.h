@@ -88,6 +88,7 @@ typedef struct wx_probe {
     wx_observer *observer; /* usually NULL */
     uint32_t fired;        /* a bit for each group of sources in which one has, in this instant */
     uint64_t work;         /* done in this call of wx_probe_poll */
+    bool has_lost_return;  /* for lack of room, in any run: restoring a state does not forget it */
     wx_machine machine;
     wx_probe_state state;
     wx_link link;

@@ -79,11 +79,11 @@ void wx_sites_predict(wx_probe *probe, uint32_t pc, wx_accesses *accesses) {
 #define FIRST_EXCEPTION_RETURN 0xF0000000u
 
 /* Enough of the return address to tell calls apart, and never 0. */
-static uint32_t link_at(wx_probe *probe, const wx_site *site, uint32_t frame) {
+static uint32_t link_at(wx_probe *probe, uint32_t link_register, uint32_t frame) {
     wx_target *target = probe->target;
     uint8_t bytes[2] = {0};
-    if (site->base != WX_NO_REGISTER)
-        return target->get_register(target, site->base) | 1;
+    if (link_register != WX_NO_REGISTER)
+        return target->get_register(target, link_register) | 1;
     wx_read_device(probe, frame + target->capabilities.data_base, bytes, sizeof bytes);
     return 1u << 16 | (uint32_t)bytes[1] << 8 | bytes[0];
 }
@@ -98,8 +98,13 @@ static void drop_tail_jump(wx_site_state *state, uint32_t index) {
                       (--state->tail_jump_count - index) * sizeof(wx_tail_jump));
 }
 
-/* Ends one function's tail jumps whose frame this site leaves. True if it returns for one: another
- * call can have taken the frame, after a `longjmp`. */
+/* After a `longjmp`, another call can have taken the frame. */
+static bool has_same_link(wx_probe *probe, const wx_tail_jump *jump, uint32_t link_register) {
+    return !jump->link || jump->link >= FIRST_EXCEPTION_RETURN ||
+           jump->link == link_at(probe, link_register, jump->frame);
+}
+
+/* Ends one function's tail jumps whose frame this site leaves. True if it returns for one. */
 static bool end_tail_jumps(wx_probe *probe, const wx_site *site, const wx_tail_jump *here) {
     wx_site_state *state = &probe->state.sites;
     bool returns = false;
@@ -108,17 +113,17 @@ static bool end_tail_jumps(wx_probe *probe, const wx_site *site, const wx_tail_j
         if (jump->slot != here->slot || jump->source != here->source ||
             !is_over_at(jump, here->frame))
             continue;
-        returns |= !jump->link || jump->link >= FIRST_EXCEPTION_RETURN ||
-                   jump->link == link_at(probe, site, here->frame);
+        returns |= has_same_link(probe, jump, site->base);
         drop_tail_jump(state, i);
     }
     return returns;
 }
 
-static void begin_tail_jump(wx_site_state *state, const wx_tail_jump *jump) {
+static void begin_tail_jump(wx_probe *probe, const wx_tail_jump *jump) {
+    wx_site_state *state = &probe->state.sites;
     if (state->tail_jump_count == WX_MAX_TAIL_JUMPS) {
         drop_tail_jump(state, 0);
-        state->has_lost_return = true;
+        probe->has_lost_return = true;
     }
     state->tail_jumps[state->tail_jump_count++] = *jump;
 }
@@ -134,23 +139,24 @@ bool wx_sites_after(wx_probe *probe, uint32_t pc, uint32_t sp, uint32_t next_pc)
         wx_tail_jump here = {sp + site->size, 0, (uint16_t)module->slot, site->source};
         bool returns = end_tail_jumps(probe, site, &here);
         if (site->kind == WX_SITE_TAIL_CALL)
-            here.link = link_at(probe, site, here.frame);
+            here.link = link_at(probe, site->base, here.frame);
         if (site->kind == WX_SITE_TAIL_CALL || site->kind == WX_SITE_TAIL_JUMP)
-            begin_tail_jump(&probe->state.sites, &here);
+            begin_tail_jump(probe, &here);
         else if (returns || site->kind == WX_SITE_RETURN)
             fired = wx_fire(probe, source_of(module, site));
     }
     return fired;
 }
 
-void wx_sites_return_in_place(wx_probe *probe, uint32_t frame) {
+void wx_sites_return_in_place(wx_probe *probe, uint32_t frame, uint32_t link_register) {
     wx_site_state *state = &probe->state.sites;
     for (uint32_t i = state->tail_jump_count; i--;) {
         const wx_tail_jump *jump = &state->tail_jumps[i];
         if (!is_over_at(jump, frame))
             continue;
         wx_source *sources = WX_TABLE(wx_source, wx_module_in(probe, jump->slot), sources);
-        probe->state.watches.faulted = sources[jump->source].faulted = true;
+        if (has_same_link(probe, jump, link_register))
+            probe->state.watches.faulted = sources[jump->source].faulted = true;
         drop_tail_jump(state, i);
     }
 }

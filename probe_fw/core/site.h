@@ -42,7 +42,7 @@ void wx_sites_predict(wx_probe *, uint32_t pc, wx_accesses *);
 bool wx_sites_after(wx_probe *, uint32_t pc, uint32_t sp, uint32_t next_pc);
 /* A stub returns from this frame, and so do the functions that have come to it by a tail call. They
  * fire in an instant of their own. */
-void wx_sites_return_in_place(wx_probe *, uint32_t frame);
+void wx_sites_return_in_place(wx_probe *, uint32_t frame, uint32_t link_register);
 
 void wx_sites_boot(wx_probe *);
 void wx_forget_tail_jumps(wx_probe *, uint32_t slot);

@@ -44,6 +44,7 @@ typedef struct {
     uint32_t pc, resumes_at;
     uint8_t stored;
     bool is_interrupted;
+    bool is_reopened; /* by the store at which the last one was judged */
 } wx_tear;
 
 typedef struct {
@@ -64,8 +65,7 @@ typedef struct {
 typedef struct {
     wx_tail_jump tail_jumps[WX_MAX_TAIL_JUMPS];
     uint32_t tail_jump_count;
-    bool has_lost_return; /* for lack of room there */
-    wx_range patched;     /* covers every patch */
+    wx_range patched; /* covers every patch */
     bool stepping;
 } wx_site_state;
 

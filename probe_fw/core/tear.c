@@ -68,7 +68,10 @@ static wx_tear *open_tear(wx_probe *probe, wx_range scalar) {
     wx_watch_state *watches = &probe->state.watches;
     if (watches->tear_count == WX_MAX_TEARS)
         end_tear(probe, 0);
-    watches->tears[watches->tear_count] = (wx_tear){.scalar = scalar};
+    bool is_reopened =
+        WX_IF_SIMULATED(watches->overwritten.scalar.start == scalar.start &&
+                        watches->overwritten.deadline == probe->state.run.clock.instructions);
+    watches->tears[watches->tear_count] = (wx_tear){.scalar = scalar, .is_reopened = is_reopened};
     return &watches->tears[watches->tear_count++];
 }
 
@@ -119,13 +122,17 @@ void wx_tears_remember(wx_probe *probe) {
         wx_read_device(probe, tear->scalar.start, tear->before, tear->scalar.size);
 }
 
-/* A polled watch has no accesses, so the bytes are compared too. */
+/* A polled watch has no accesses, so the bytes are compared too. A store that reaches further has
+ * changed the neighbours as well, and those cannot be shown as they were. */
 static bool is_stored_again(wx_probe *probe, const wx_tear *tear, const wx_accesses *accesses) {
     uint8_t now[WX_LARGEST_SCALAR], bytes = 0;
     for (uint32_t i = 0; i < accesses->count; i++) {
         wx_range store = {accesses->items[i].address, accesses->items[i].size};
-        if (accesses->items[i].kind == WX_ACCESS_WRITE && wx_overlap(tear->scalar, store))
-            bytes |= bytes_stored(tear->scalar, store);
+        if (accesses->items[i].kind != WX_ACCESS_WRITE || !wx_overlap(tear->scalar, store))
+            continue;
+        if (wx_intersection(tear->scalar, store).size < store.size)
+            return false;
+        bytes |= bytes_stored(tear->scalar, store);
     }
     if (probe->state.watches.polling &&
         wx_read_device(probe, tear->scalar.start, now, tear->scalar.size))
@@ -147,8 +154,24 @@ void wx_tears_judge_overwritten(wx_probe *probe, const wx_accesses *accesses) {
             wx_run_instant(probe);
         wx_commit_copies(probe);
         watches->overwritten.scalar.size = 0;
+        if (WX_IF_SIMULATED(true))
+            watches->overwritten.deadline = probe->state.run.clock.instructions;
     }
     probe->state.run.pc = pc;
+}
+
+const uint8_t *wx_tears_last_judged(wx_probe *probe, wx_range range) {
+    const wx_watch_state *watches = &probe->state.watches;
+    for (const wx_tear *tear = watches->tears; tear < watches->tears + watches->tear_count; tear++)
+        if (wx_overlap(tear->scalar, range) && !tear->is_reopened)
+            return NULL;
+    WX_EACH_WATCH(source, module, probe) {
+        if (source->flags & WX_WATCH_COPY && source->flags & WX_WATCH_JOINS && source->aimed &&
+            wx_contains(source->place, range.start) &&
+            wx_contains(source->place, range.start + range.size - 1))
+            return (const uint8_t *)module + source->copy + (range.start - source->place.start);
+    }
+    return NULL;
 }
 
 void wx_tears_rewind(const wx_probe *probe, wx_range range, uint8_t *bytes) {

@@ -27,6 +27,9 @@ void wx_tears_note_scalar(wx_probe *, wx_range scalar);
  * scalars are remembered before the device runs, and judged as they were if that has happened. */
 void wx_tears_remember(wx_probe *);
 void wx_tears_judge_overwritten(wx_probe *, const wx_accesses *);
+/* For another node, which may never find it whole: the bytes of a range that is torn only by such
+ * second stores, as they were last judged. Else NULL. */
+const uint8_t *wx_tears_last_judged(wx_probe *, wx_range);
 /* Puts the earlier bytes of the one that is being judged into those that were read. */
 void wx_tears_rewind(const wx_probe *, wx_range, uint8_t *bytes);
 /* The instructions of an interrupt do not count towards the wait of what it has interrupted. */

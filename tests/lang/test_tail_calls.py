@@ -4,6 +4,7 @@ import pytest
 
 from tests.firmware.compilers import compiler
 from tests.scripts import outputs, run, session
+from tests.search.hunts import hunt
 from tests.toolchain import build_avr, build_cortex_m
 from wringerx.native import lib
 
@@ -39,6 +40,8 @@ int main(void) {
 #ifdef ESCAPES
     if (!__builtin_setjmp(resumption)) to_escape(1 + zero);
     escape(zero); moment++;
+    if (!__builtin_setjmp(resumption)) to_escape(1 + zero);
+    sink = sensor(zero); moment++;
 #endif
     to_escape(zero); moment++;
     to_hook(zero); moment++;
@@ -132,12 +135,17 @@ KEPT void done(void) { for (;;) __asm__ volatile(""); }
 KEPT void visit(int n);
 KEPT void descend(int n) { if (n) { visit(n - 1); sink = n; } }
 KEPT void visit(int n) { sink = n; descend(n); }
-int main(void) { descend(depth); done(); }
+#define BOOTS (*(volatile int *)0x20008000)
+int main(void) { descend(depth + BOOTS++); done(); }
 """
 
 
 @pytest.mark.parametrize(("depth", "code"), [(16, 0), (17, 4)])
 def test_more_tail_calls_than_the_probe_keeps_are_no_pass(tmp_path, depth, code):
     elf = build_cortex_m(tmp_path, RECURSION, "-O2", f"-DDEPTH={depth}")
-    outcome = run("(on (return visit) (output 1))", elf=elf, until="done")
+    script = "(poke! (at #x20008000 'u32) 0) (on (return visit) (output 1))"
+    flags = {"elf": elf, "until": "done", "nv": ("0x20008000:4",)}
+    outcome = run(script, **flags)
     assert (outcome.exit_code(), len(outcome.outputs)) == (code, 16)
+    doubts = hunt(script.replace("output", "log"), depth=1, **flags).outcome.doubts
+    assert ["more tail calls" in text for text in doubts] == [True]

@@ -3,7 +3,8 @@
 import pytest
 
 from tests.scripts import outputs, run
-from tests.toolchain import build_msp430
+from tests.toolchain import build_cortex_m, build_msp430
+from wringerx import load
 
 SOURCE = """
 #include <stdint.h>
@@ -135,3 +136,23 @@ def test_a_thread_that_is_away_for_long_leaves_its_number_torn(exit_code):
     away = """(define armed #f) (on (call main) (set! armed #t))
               (on (nth 1 (given (write counter) armed)) (raise! 'WDT)) (expect (interrupt WDT))"""
     assert exit_code(9, f"(monotonic counter) {away}", max_cycles=200_000) == 0
+
+
+PAIR = """
+volatile union { struct { unsigned short length, room; }; unsigned char low; unsigned all; } v;
+__attribute__((noinline)) void start(void) { __asm__ volatile(""); }
+int main(void) { v.room = 8; start(); v.low = 5; v.all = 2 << 16 | 1; for (;;) {} }
+"""
+
+
+def test_a_wider_store_shows_no_mixture_of_old_and_new(tmp_path):
+    script = '(invariant "x" (<= v.length v.room) (from (call start)))'
+    assert run(script, elf=build_cortex_m(tmp_path, PAIR), max_cycles=3000).exit_code() == 0
+
+
+@pytest.mark.parametrize(("least", "count"), [(0, 0), (0xFFF8, 1)])
+def test_another_node_sees_a_number_that_is_never_whole(elf, tmp_path, least, count):
+    (network := tmp_path / "net.toml").write_text('duration = "3ms"\n[[nodes]]\nid = "0..1"')
+    script = f"""(poke! how 8) (when (= node-id 0)
+      (invariant "x" (not (< {least} (on-node 1 counter) {least and 0x10400}))))"""
+    assert len(load(text=script, elf=elf, network=network).violations) == count

@@ -4,6 +4,7 @@ import pytest
 
 from tests.analysis.images import load, real_gaps, watch
 from tests.scripts import outputs, run
+from tests.search.hunts import hunt
 from tests.toolchain import build_cortex_m
 
 MAIN = """
@@ -121,6 +122,9 @@ int main(void) {
     REGISTER(0xe000ed04) = 1 << 26;
     while (!ticks) {}
     table[15] = HANDLER;
+    REGISTER(0xe000ed04) = 1 << 26;
+    while (ticks < 2) {}
+    REGISTER(0xe000ed08) = 0;
     done();
 }
 """
@@ -131,4 +135,13 @@ int main(void) {
 def test_an_interrupt_whose_handler_is_replaced_is_no_pass(tmp_path, name, handler, code):
     elf = build_cortex_m(tmp_path, RELOCATED, f"-DHANDLER={handler}")
     outcome = run(f"(on (interrupt {name}) (output ticks))", elf=elf, until="done")
-    assert (outcome.exit_code(), outcome.outputs) == (code, [0])
+    assert (outcome.exit_code(), outcome.outputs) == (code, [0] if code else [0, 1])
+
+
+def test_a_hunt_notices_a_handler_that_only_a_failure_installs(tmp_path):
+    source = RELOCATED.replace("table[15] = HANDLER;", "table[15] = LASTING++ ? other : table[15];")
+    elf = build_cortex_m(tmp_path, source, "-DLASTING=REGISTER(0x20008000)")
+    script = "(poke! (at #x20008000 'u32) 0) (on (interrupt SysTick) #t)"
+    flags = {"elf": elf, "until": "done", "nv": ("0x20008000:4",)}
+    assert run(script, **flags).exit_code() == 0
+    assert "has installed the one" in hunt(script, depth=1, **flags).outcome.doubts[0]

@@ -102,7 +102,7 @@ def _stubbed(expander: Expander, form: Form, scope: Scope) -> fw.Function | int:
 
 @FORMS.expression("stub")
 def _stub(expander: Expander, form: ListForm, scope: Scope) -> Node:
-    span = form.span
+    span, isa = form.span, expander.isa
     target = _stubbed(expander, operands(form, "(stub FUNCTION-OR-ADDRESS VALUE)", 2)[0], scope)
     function, entry = (None, target) if isinstance(target, int) else (target, target.address)
     keep = "declare it `__attribute__((noinline))`"
@@ -124,7 +124,9 @@ def _stub(expander: Expander, form: ListForm, scope: Scope) -> Node:
         result, _ = step = bind(span, "result", value)
         returned = primitive(span, "%fire-next!", triggers.stub_return(expander, entry).number)
         given = _give(expander, span, function, result)
-        left = primitive(span, "%leave-frame!", expander.isa.stack_bias)
+        left = primitive(
+            span, "%leave-frame!", isa.stack_bias, isa.link_register or lib.WX_NO_REGISTER
+        )
         return Block(span, [step], sequence(span, given, left, _return(expander, span), returned))
 
     cause = Cause("call", signal, function=function and replace(function, inlined=()))

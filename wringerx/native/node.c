@@ -70,6 +70,10 @@ const uint8_t *wx_node_take_sent(wx_node *node, size_t *size) {
     return node->lost ? NULL : node->sent;
 }
 
+bool wx_node_has_lost_return(wx_node *node) {
+    return wx_node_probe(node)->has_lost_return;
+}
+
 uint64_t wx_node_faded_cycles(wx_node *node) {
     return wx_node_probe(node)->state.run.faded_cycles;
 }

@@ -20,6 +20,7 @@ bool wx_node_poll(wx_node *);
 const uint8_t *wx_node_take_sent(wx_node *, size_t *size);
 /* From each fade's start to its brown-out. */
 uint64_t wx_node_faded_cycles(wx_node *);
+bool wx_node_has_lost_return(wx_node *);
 
 /* The tables of the core's .def files: a line for each entry, with tabs between its fields. */
 const char *wx_definitions(void);

@@ -13,7 +13,8 @@ from wringerx.network.member import Member
 from wringerx.network.network import Network
 from wringerx.network.outcome import NetworkOutcome
 from wringerx.network.wording import named, seconds_text
-from wringerx.session.run import CUT_SHORT, doubts_of
+from wringerx.session.missed_triggers import missed_by
+from wringerx.session.run import CUT_SHORT
 from wringerx.spelling import listing, phrase
 
 
@@ -74,7 +75,7 @@ def _sum_up(outcome: NetworkOutcome, members: Mapping[int, Member]) -> None:
         connection, stop = member.kind.session.connection, member.last_stop
         for text in dict.fromkeys([*own.warnings, *(connection.warnings if connection else ())]):
             warnings[text].append(id)
-        for text in [*own.doubts, *(doubts_of(stop) if stop else ())]:
+        for text in [*own.doubts, *(missed_by(stop) if stop else ())]:
             doubts[text].append(id)
     for violation in outcome.violations:
         violation.count = counts[violation.id]

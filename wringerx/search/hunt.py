@@ -17,6 +17,7 @@ from wringerx.search.result import Bound, Finding, Hunt, Progress
 from wringerx.search.scratch import Scratch
 from wringerx.session.device import nv_hint
 from wringerx.session.holding import FOR_MORE_CHARGES, ONE_CHARGE, lasts_on_one_charge
+from wringerx.session.missed_triggers import lost_returns, replaced_handlers
 from wringerx.session.outcome import Outcome
 from wringerx.session.playback import Playback
 from wringerx.session.run import never_fired
@@ -161,6 +162,9 @@ class Hunter:
         hunt.unwritten_reads = unwritten_reads(self._graph.nodes)
         outcome.violations = [finding.violation for finding in hunt.findings]
         outcome.doubts += self._leads.doubts()
+        nodes = self._graph.nodes
+        missed = [*lost_returns(nodes), *replaced_handlers(nodes, self._session.program.module)]
+        outcome.doubts += [text for text in missed if text not in outcome.doubts]
         self._gather_warnings(outcome)
         if endings := hunt.accepted_endings:
             outcome.has_blind_spot = True

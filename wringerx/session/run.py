@@ -10,6 +10,7 @@ from wringerx.native import lib
 from wringerx.probe.events import Hits, Repeats, Report, Stopped, decoding
 from wringerx.session import endings, supplies
 from wringerx.session.listener import Listener
+from wringerx.session.missed_triggers import missed_by
 from wringerx.session.node import Node
 from wringerx.session.outcome import Outcome, Violation
 from wringerx.session.playback import Playback, Player
@@ -18,13 +19,6 @@ from wringerx.session.settings import Settings
 from wringerx.session.waiting import as_stuck, find_wait, waits_for_voltage
 from wringerx.supply.numbers import LARGEST_COUNT
 
-_UNSEEN_WRITE = (
-    "a watched place changed with no breakpoint seeing it; `wringerx plan` lists what could do that"
-)
-_LOST_RETURN = (
-    "more tail calls were under way than the probe keeps, so a `return` may not have fired; "
-    "compile with -fno-optimize-sibling-calls"
-)
 CUT_SHORT = "the run was cut short"
 _STUCK = (lib.WX_STOPPED_IDLE, lib.WX_STOPPED_REPEATING)
 _WRONG = "wrong-result"
@@ -145,7 +139,7 @@ class Run(Listener):
                 self._note_wait_at_timeout(stop)
         else:
             self._unfinished(stop)
-        outcome.doubts += doubts_of(stop)
+        outcome.doubts += missed_by(stop)
         misses_trigger = False
         for event in self.node.probe.tally():
             if isinstance(event, Repeats):
@@ -321,8 +315,3 @@ def never_fired(
         )
     notes = outcome.doubts if is_doubt else outcome.warnings
     notes += [text] * (text not in notes)
-
-
-def doubts_of(stop: Stopped) -> list[str]:
-    """What the probe knows that it has missed."""
-    return [_UNSEEN_WRITE] * bool(stop.unseen_writes) + [_LOST_RETURN] * bool(stop.has_lost_return)

@@ -24,13 +24,13 @@ from wringerx.session.device import nv_hint, open_device
 from wringerx.session.endings import BY_NULL, NEAR_NULL, describe_code
 from wringerx.session.flashing import prepare_device
 from wringerx.session.holding import held, hold_of
+from wringerx.session.missed_triggers import replaced_handlers
 from wringerx.session.node import Node
 from wringerx.session.outcome import Outcome
 from wringerx.session.playback import Playback
 from wringerx.session.real_target import check_target, note_target
 from wringerx.session.run import Run
 from wringerx.session.settings import Flags, Settings, from_flags, settle
-from wringerx.session.vectors import replaced_handlers
 from wringerx.sim.simulator import Mould
 from wringerx.spelling import listing
 from wringerx.supply import Supply
@@ -274,9 +274,7 @@ class Session:
         outcome.warnings += serial.dropped_warnings(dropped)
         outcome.warnings += serial.unread_warnings(node, self._serial_inputs)
         outcome.warnings += device_warnings([node])
-        if outcome.boots:
-            handlers = self.program.module.handlers
-            outcome.doubts += replaced_handlers(node.probe, self.code.chip, handlers)
+        outcome.doubts += replaced_handlers([node], self.program.module)
         has_nv, context = bool(self.code.chip.nv), self.program.context
         if outcome.boots > 1 and not has_nv and context and "restore" in context.events:
             outcome.warnings.append(

@@ -139,6 +139,11 @@ class Simulator:
         store = lib.wx_sim_first_ignored_store(self._device)
         return (store.address, store.pc) if store.size else None
 
+    def handlers_taken(self, vector: str) -> set[int]:
+        """The lowest and the highest that a Cortex-M has entered for it, in any run."""
+        taken = lib.wx_sim_handlers_taken(self._device, self.chip.vectors[vector])
+        return {taken.lowest & ~1, taken.highest & ~1} if taken.highest else set()
+
     def fault_address(self) -> int:
         """Of the access behind the latest bus error or alignment fault, on Cortex-M."""
         return int(lib.wx_arm_fault_address(self._device)) if self.chip.machine == "arm" else 0

@@ -239,6 +239,7 @@ struct wx_sim {
     wx_sim_range *reserved;
     uint32_t reserved_count;
     wx_sim_ignored_store ignored_store;
+    wx_sim_handlers handlers_taken[UINT8_MAX + 1];
     wx_serial_peer *serial_peer; /* usually NULL */
     wx_sim_serial_byte *serial_output;
     wx_serial_input serial_inputs[WX_SIM_MAX_PERIPHERALS];

@@ -116,6 +116,13 @@ typedef struct {
 /* The firmware's first store to flash, or one of size 0. Restoring a state does not forget it. */
 wx_sim_ignored_store wx_sim_first_ignored_store(const wx_sim *sim);
 
+typedef struct {
+    uint32_t lowest, highest;
+} wx_sim_handlers;
+
+/* What a Cortex-M has found in an exception's vector, or zeros. Restoring a state keeps them. */
+wx_sim_handlers wx_sim_handlers_taken(const wx_sim *sim, uint32_t exception);
+
 /* A register that the firmware polls, at `pc`, or else one that enables an interrupt. */
 typedef struct {
     uint32_t address, pc;

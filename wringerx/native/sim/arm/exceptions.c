@@ -45,6 +45,17 @@ static uint32_t taker_of(const wx_sim *sim, uint32_t status) {
     return is_taken ? WX_EXCEPTION_MEM_MANAGE + index : 0;
 }
 
+static void note_handler(wx_sim_handlers *taken, uint32_t handler) {
+    if (!taken->highest || handler < taken->lowest)
+        taken->lowest = handler;
+    if (handler > taken->highest)
+        taken->highest = handler;
+}
+
+wx_sim_handlers wx_sim_handlers_taken(const wx_sim *sim, uint32_t exception) {
+    return sim->handlers_taken[(uint8_t)exception];
+}
+
 static wx_arm_fault go_to_handler(wx_sim *sim, uint32_t exception, uint32_t exc_return) {
     uint32_t *registers = sim->identity.registers, xpsr = registers[WX_ARM_XPSR];
     uint32_t vector = wx_arm_system(sim, WX_SCS_VTOR) + 4 * exception;
@@ -55,6 +66,7 @@ static wx_arm_fault go_to_handler(wx_sim *sim, uint32_t exception, uint32_t exc_
     if (wx_arm_check(sim, vector, 4, 4) != WX_ARM_NO_FAULT)
         return WX_CRASH_VECTOR_TABLE;
     uint32_t handler = wx_arm_load(sim, vector, 4);
+    note_handler(&sim->handlers_taken[(uint8_t)exception], handler);
     registers[WX_ARM_PC] = handler & ~1u;
     registers[WX_ARM_XPSR] |= handler & 1 ? WX_XPSR_THUMB : 0;
     wx_arm_put(WX_ARM_ACTIVE(sim), exception, true);
