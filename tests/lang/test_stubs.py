@@ -3,7 +3,7 @@
 import pytest
 
 from tests.scripts import error, outputs, run
-from tests.toolchain import build_msp430
+from tests.toolchain import build_avr, build_msp430
 
 SOURCE = """
 #include <stdbool.h>
@@ -128,3 +128,23 @@ REFUSED = {
 @pytest.mark.parametrize("script", REFUSED)
 def test_a_mistake_is_named(elf, script):
     assert REFUSED[script] in error(choosing(1, script), elf=elf, until="done")
+
+
+@pytest.mark.parametrize("form", ["stub read_byte", "answer #x0f00"])
+def test_one_that_is_never_used_is_named(elf, form):
+    (warning,) = run(f"({form} 1)", elf=elf, until="done").warnings
+    assert f"({form.split()[0]} " in warning and "never fired" in warning
+
+
+CONVERTS = """
+#include <avr/io.h>
+volatile uint16_t reading;
+__attribute__((noinline)) void done(void) { for (;;) __asm__ volatile(""); }
+int main(void) { reading = 1; reading = ADC; reading = ADC; reading = ADCH; reading = ADC; done(); }
+"""
+
+
+def test_the_two_loads_of_an_avrs_register_are_one_read(tmp_path):
+    script = "(answer ADC (+ 254 (hits))) (on (change reading) (output (new)))"
+    found = outputs(script, elf=build_avr(tmp_path, CONVERTS), until="done")
+    assert found[-4:] == [255, 256, 1, 258]

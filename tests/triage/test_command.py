@@ -155,3 +155,8 @@ def test_a_log_that_is_cut_short_is_no_pass_and_is_learnt_with_a_warning(triage)
         code, learnt = triage(f"{logs} --learn b.baseline")
         found = [text for text in learnt["warnings"] if text.startswith("cut.log ended early")]
         assert (code, len(found)) == (0, warnings)
+
+
+def test_a_check_that_never_ran_is_no_pass(triage):
+    never = '(on (nth 999 (call sensor_read)) (check "never" (= sum 0)))'
+    assert triage("io.scm --baseline a.baseline -e", never)[0] == 4

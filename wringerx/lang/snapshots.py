@@ -15,6 +15,7 @@ from wringerx.lang.reading import bytes_format, read_bytes, require_size
 from wringerx.lang.scope import FormTable, Scope
 from wringerx.lang.source import Span
 from wringerx.lang.tree import Block, Node, Operand, Read, bind, branch, primitive
+from wringerx.lang.truth import SNAPSHOT
 from wringerx.native import lib
 
 FORMS = FormTable()
@@ -198,4 +199,4 @@ def _snapshot(expander: Expander, form: ListForm, scope: Scope) -> Node:
     entries = [entry for place in places for entry in snapshot.entries(place)]
     if not entries:
         raise InputError("this names no place", f"write {_USAGE}")
-    return primitive(form.span, "list", *entries)
+    return primitive(form.span, "list", *entries, note=SNAPSHOT)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from wringerx import firmware as fw
 from wringerx.errors import InputError
@@ -10,7 +11,7 @@ from wringerx.lang.call_forms import return_address_at
 from wringerx.lang.expander import Expander
 from wringerx.lang.forms import Form, Identifier, ListForm, any_name, keyword_of, operands
 from wringerx.lang.handler_forms import refuse_nesting
-from wringerx.lang.module import HANDLER_RANK, STUB_RANK, Role, Site
+from wringerx.lang.module import HANDLER_RANK, STUB_RANK, Role, Signal, Site
 from wringerx.lang.occasion import Cause
 from wringerx.lang.place_forms import place_or_none
 from wringerx.lang.places import Held, Memory, stack_start
@@ -19,14 +20,18 @@ from wringerx.lang.scope import FormTable, Scope, resolve
 from wringerx.lang.source import ScriptError, Span
 from wringerx.lang.tree import (
     Block,
+    Constant,
     Node,
     Operand,
+    Reference,
     Variable,
+    assign,
     bind,
     branch,
     primitive,
     sequence,
 )
+from wringerx.lang.triggers import Trigger
 from wringerx.lang.type_forms import constant_integer
 from wringerx.native import lib
 
@@ -40,15 +45,19 @@ def _stand_in(
     cause: Cause,
     rank: int,
     finish: Callable[[Node], Node],
+    adapt: Callable[[Trigger, Node], tuple[Trigger, Node]] | None = None,
 ) -> Node:
     refuse_nesting(form, scope)
-    trigger = triggers.Trigger([cause.signal.number], [cause])
+    trigger = Trigger([cause.signal.number], [cause])
     trigger, body = triggers.during(
         expander, trigger, scope, lambda inner: finish(expander.expression(form.items[2], inner))
     )
+    if adapt:
+        trigger, body = adapt(trigger, body)
     text = f"({form.items[0]} {form.items[1]} ...)"
+    role = Role.SILENT if form.span.source.bundled else Role.NOTABLE
     return triggers.subscribe(
-        expander, form.span, text, trigger, body, rank, Role.SILENT, lib.WX_RULE_STANDS_IN
+        expander, form.span, text, trigger, body, rank, role, lib.WX_RULE_STANDS_IN
     )[0]
 
 
@@ -78,16 +87,39 @@ def _register_of(expander: Expander, form: Form, scope: Scope) -> Memory:
 @FORMS.expression("answer")
 def _answer(expander: Expander, form: ListForm, scope: Scope) -> Node:
     place = _register_of(expander, operands(form, "(answer REGISTER VALUE)", 2)[0], scope)
-    signal = expander.module.signal(lib.WX_SOURCE_ASK, place.text, (place.offset, place.size))
-    signal.start, signal.size = place.offset, place.size
-    return _stand_in(
-        expander,
-        form,
-        scope,
-        Cause("answer", signal),
-        HANDLER_RANK,
-        lambda value: primitive(form.span, "%answer!", value),
-    )
+    span, cause = form.span, Cause("answer", _asked(expander, place, place.size))
+
+    def give(value: Node) -> Node:
+        return primitive(span, "%answer!", value)
+
+    if expander.chip.machine != "avr" or place.size != 2:
+        return _stand_in(expander, form, scope, cause, HANDLER_RANK, give)
+
+    # As in the chip, the load of the low byte latches the high one.
+    low, latch = _asked(expander, place, 1).number, Variable("latch", assigned=True)
+    is_low = partial(primitive, span, "%fired?", low)
+
+    def latch_and_give(value: Node) -> Node:
+        result, _ = step = bind(span, "value", value)
+        keep = assign(span, latch, branch(span, is_low(), result, False))
+        return Block(span, [step], sequence(span, keep, give(Reference(span, result))))
+
+    def with_latch(trigger: Trigger, body: Node) -> tuple[Trigger, Node]:
+        release = sequence(span, give(Reference(span, latch)), assign(span, latch, False))
+        setup = [*trigger.setup, (latch, Constant(span, False))]
+        is_latched = branch(span, is_low(), False, latch)
+        return (
+            replace(trigger, signals=[*trigger.signals, low], setup=setup),
+            branch(span, is_latched, release, body),
+        )
+
+    return _stand_in(expander, form, scope, cause, HANDLER_RANK, latch_and_give, with_latch)
+
+
+def _asked(expander: Expander, place: Memory, size: int) -> Signal:
+    signal = expander.module.signal(lib.WX_SOURCE_ASK, place.text, (place.offset, size))
+    signal.start, signal.size = place.offset, size
+    return signal
 
 
 def _stubbed(expander: Expander, form: Form, scope: Scope) -> fw.Function | int:

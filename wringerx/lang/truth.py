@@ -1,6 +1,7 @@
 """0 is true in Scheme and false in C. A script that confuses the two would pass every check."""
 
-from wringerx.firmware import BoolType
+from wringerx.firmware import ArrayType, BoolType, FloatType
+from wringerx.lang.places import Memory
 from wringerx.lang.source import ScriptError
 from wringerx.lang.tree import (
     Block,
@@ -13,8 +14,11 @@ from wringerx.lang.tree import (
     Read,
     Reference,
     descendants,
+    known_integer,
 )
 from wringerx.lang.values import write
+
+SNAPSHOT = "a snapshot"  # the note on its list
 
 _ARITHMETIC = {
     *("+", "-", "*", "/", "quotient", "remainder", "modulo"),
@@ -71,6 +75,9 @@ def refuse_futile_comparison(node: Node) -> Node:
     if _name(node) in ("eqv?", "equal?"):
         refuse_mismatch(first, second)
         refuse_mismatch(second, first)
+        if (one := _labels(first)) and (other := _labels(second)) and one != other:
+            message = "snapshots of different places are never equal"
+            raise ScriptError(node.span, message, "compare the places themselves")
     elif _name(node) in ("memq", "memv", "member"):
         items = second if isinstance(second, Primitive) else _origin(second)
         for item in (
@@ -82,7 +89,29 @@ def refuse_futile_comparison(node: Node) -> Node:
     return node
 
 
+def _labels(node: Node) -> list[int | None]:
+    """Of a snapshot's entries."""
+    entries = node.arguments if isinstance(node, Primitive) and node.note == SNAPSHOT else ()
+    pairs = (one.arguments for one in entries or () if isinstance(one, Primitive))
+    return [known_integer(pair[0]) for pair in pairs if pair]
+
+
+def _refuse_other_kind(value: Read, other: Node) -> None:
+    type, text = value.place.type, value.place.text
+    constant = other.value if isinstance(other, Constant) else None
+    is_bytes = isinstance(constant, bytes) or _name(other) in ("bytevector", "make-bytevector")
+    is_plain = isinstance(value.place, Memory) and value.place.is_plain
+    if isinstance(type, ArrayType) and not is_plain and (is_bytes or _name(other) == "list"):
+        message = f"`{text}` reads as a vector, so it is never equal to this"
+        raise ScriptError(other.span, message, "write (vector ...)")
+    if isinstance(type, FloatType) and isinstance(constant, int) and not isinstance(constant, bool):
+        message = f"`{text}` is a float, so it is never equal to the exact {constant}"
+        raise ScriptError(other.span, message, f"compare with `=`, or write {constant}.0")
+
+
 def refuse_mismatch(value: Node, other: Node) -> None:
+    if isinstance(value, Read):
+        _refuse_other_kind(value, other)
     is_bool = isinstance(value, Read) and isinstance(value.place.type, BoolType)
     read = value if is_bool and isinstance(value, Read) else _firmware_value(value)
     if read and isinstance(other, Reference) and other.variable.is_bundled:

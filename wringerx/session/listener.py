@@ -222,6 +222,10 @@ class Listener:
             id, name, report.boot, report.cycle, frames, shown, [], origin.span, explanation
         )
         self._add(violation)
+        if violation.accepted and report.kind == lib.WX_REPORT_BAD_VALUE:
+            self._blind_spot(
+                f"{origin.span}: a `bad-value` ends its handler, so the rest did not run"
+            )
         if self.node.probe.has_passed(report):  # Asked last: the link may break at any time.
             self._forget_later_state(violation, report)
 

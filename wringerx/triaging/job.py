@@ -43,12 +43,14 @@ class Triaged:
     verdict: Verdict | None = None
     warnings: list[str] = field(default_factory=list)
     allows_inconclusive: bool = False
+    has_doubts: bool = False  # of the run that is judged, such as a check that never ran
 
     @property
     def is_conclusive(self) -> bool:
         if self.verdict and self.verdict.cause:
             return self.verdict.cause != "undecided"
-        return not (self.log and self.log.ending.kind == "cut")
+        ending = self.log and self.log.ending.kind
+        return not ending or ending in FAILURES or not (ending == "cut" or self.has_doubts)
 
     @property
     def exit_code(self) -> int:
@@ -199,6 +201,8 @@ class _Runs:
                 write_log(path, recorder.conclude(session.cut_short))
             raise
         log = recorder.conclude(outcome)
+        if self._result.log is None:
+            self._result.has_doubts = bool(outcome.doubts)
         if path:
             write_log(path, log)
         # A hook that this run has not come to is no news.
