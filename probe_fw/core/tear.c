@@ -76,7 +76,8 @@ static wx_tear *open_tear(wx_probe *probe, wx_range scalar) {
 }
 
 static void extend(wx_probe *probe, wx_tear *tear, uint8_t stored) {
-    tear->deadline = probe->state.run.clock.instructions + PATIENCE;
+    if (stored & ~tear->stored) /* or a loop could put it off for ever */
+        tear->deadline = probe->state.run.clock.instructions + PATIENCE;
     tear->stored |= stored;
     tear->pc = probe->state.run.pc;
 }

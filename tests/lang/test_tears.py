@@ -156,3 +156,15 @@ def test_another_node_sees_a_number_that_is_never_whole(elf, tmp_path, least, co
     script = f"""(poke! how 8) (when (= node-id 0)
       (invariant "x" (not (< {least} (on-node 1 counter) {least and 0x10400}))))"""
     assert len(load(text=script, elf=elf, network=network).violations) == count
+
+
+STRADDLED = """
+volatile union { struct __attribute__((packed)) { char tag; unsigned value; }; unsigned head; } v;
+__attribute__((noinline)) void start(void) { __asm__ volatile(""); }
+int main(void) { start(); for (;;) v.head = 0x500; }
+"""
+
+
+def test_a_wider_store_that_repeats_does_not_prolong_the_wait(tmp_path):
+    script = '(invariant "x" (zero? v.value) (from (call start)))'
+    assert run(script, elf=build_cortex_m(tmp_path, STRADDLED), max_cycles=3000).exit_code() == 1
