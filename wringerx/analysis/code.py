@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 from wringerx.analysis.frames import stack_change, unframed
 from wringerx.analysis.routine import Routine, disassemble, span_of
@@ -64,14 +65,9 @@ class Code:
     def exits(self, entry: int) -> Exits:
         own, *others = self._with_tails(entry)
         returns = _returns(own)
-        tail_jumps = (
-            address
-            for address, targets in own.successors.items()
-            if not own.leaving.isdisjoint(targets)
-        )
         return Exits(
             tuple(sorted(returns)),
-            tuple(sorted(tail_jumps)),
+            tuple(sorted(_jumps_out(own))),
             tuple(sorted({at for routine in others for at in _returns(routine)} - returns)),
             tuple(sorted({at for routine in (own, *others) for at in routine.unresolved})),
         )
@@ -82,9 +78,6 @@ class Code:
         # An MSP430's handler may change what it returns with.
         if self.chip.machine == "msp430" and entry in self.handlers().values():
             return frozenset()
-        leaving = {
-            at for at, to in routine.successors.items() if not routine.leaving.isdisjoint(to)
-        }
         without_table = {
             at
             for at in routine.unresolved
@@ -92,7 +85,7 @@ class Code:
         }
         jumps = {
             at
-            for at in leaving | without_table
+            for at in _jumps_out(routine) | without_table
             if not stack_change(self.isa, routine.instructions[at])
         }
         return unframed(self.isa, routine, entry) & jumps if jumps else frozenset()
@@ -106,6 +99,7 @@ class Code:
             for at in routine.unresolved & self.tail_calls(start)
         }
 
+    @cached_property
     def all_returns(self) -> set[int]:
         entries = {one.address for one in self.firmware.functions() if one.address is not None}
         return {at for start in entries for one in self._with_tails(start) for at in _returns(one)}
@@ -186,3 +180,7 @@ class Code:
 
 def _returns(routine: Routine) -> set[int]:
     return {at for at, found in routine.instructions.items() if found.flow is Flow.RETURN}
+
+
+def _jumps_out(routine: Routine) -> set[int]:
+    return {at for at, to in routine.successors.items() if not routine.leaving.isdisjoint(to)}

@@ -95,11 +95,15 @@ class Folds:
             for function in group
         }
 
+    @cached_property
+    def _kept(self) -> dict[int | None, Definition]:
+        return {one.address: one for one in self._functions if not one.is_folded}
+
     def _body_of(self, function: Definition) -> int | None:
         """GCC leaves an alias of the function that it keeps, a jump to it, or a copy of it."""
         if not function.is_folded or function.address is None:
             return function.address
-        kept = {other.address: other for other in self._functions if not other.is_folded}
+        kept = self._kept
         if function.address in kept:
             return function.address
         copies = {

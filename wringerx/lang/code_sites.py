@@ -93,7 +93,7 @@ class ReturnSites:
         own: Iterable[int] = (),
     ) -> None:
         """A pointer can lead to any function."""
-        shared = {*returns, *(self._code.all_returns() if by_pointer else ())}.difference(own)
+        shared = {*returns, *(self._code.all_returns if by_pointer else ())}.difference(own)
         self.sites += (self._return(at, lib.WX_SITE_SHARED_RETURN) for at in sorted(shared))
         self.unknown += sorted(set(unknown) - by_pointer)
 

@@ -49,8 +49,9 @@ class Triaged:
     def is_conclusive(self) -> bool:
         if self.verdict and self.verdict.cause:
             return self.verdict.cause != "undecided"
-        ending = self.log and self.log.ending.kind
-        return not ending or ending in FAILURES or not (ending == "cut" or self.has_doubts)
+        if self.log is None or self.log.ending.kind in FAILURES:
+            return True
+        return self.log.ending.kind != "cut" and not self.has_doubts
 
     @property
     def exit_code(self) -> int:
